@@ -128,3 +128,9 @@ def _engine(address: str | sa.URL) -> sa.Engine:
     raise ShopError(
         "SHOP_DATABASE_URL must look like sqlite:///shop.db or postgresql://user@host/database."
     )
+
+
+# Workers that shared their parent's socket would read each other's answers. psycopg closes a
+# connection only in the process that opened it, so dropping the pool leaves the parent's alone.
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_engine.cache_clear)
