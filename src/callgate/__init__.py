@@ -3,7 +3,7 @@
 from importlib import import_module as _import_module
 from typing import TYPE_CHECKING
 
-from callgate._errors import (
+from callgate._core.errors import (
     CallgateError,
     ModelError,
     OutcomeUnknownError,
@@ -12,9 +12,9 @@ from callgate._errors import (
     ToolError,
     UsageError,
 )
-from callgate._events import CallFinished, CallStarted, Event, ReplyDiscarded, TextDelta
-from callgate._imports import without_collecting as _without_collecting
-from callgate._records import (
+from callgate._core.events import CallFinished, CallStarted, Event, ReplyDiscarded, TextDelta
+from callgate._core.imports import without_collecting as _without_collecting
+from callgate._core.records import (
     Approve,
     Call,
     Decision,
@@ -30,30 +30,30 @@ from callgate._records import (
 
 if TYPE_CHECKING:
     from callgate._agent import Agent
-    from callgate._cli.app import cli
+    from callgate._core.policy import context, idempotency_key, policy
     from callgate._models.loading import load_model
-    from callgate._policy import context, idempotency_key, policy
     from callgate._sources.mcp_client import MCPTools, mcp_tools
     from callgate._sources.openapi import openapi_tools
     from callgate._store.store import PausedRun, Store
-    from callgate._trials.compare import compare
-    from callgate._trials.comparison import Comparison
+    from callgate._surfaces.cli.app import cli
+    from callgate._surfaces.trials.compare import compare
+    from callgate._surfaces.trials.comparison import Comparison
 
 # Imported on first use, so that a program pays only for the libraries that it needs.
 _LAZY = {
     "Agent": "_agent",
-    "Comparison": "_trials.comparison",
+    "Comparison": "_surfaces.trials.comparison",
     "MCPTools": "_sources.mcp_client",
     "PausedRun": "_store.store",
     "Store": "_store.store",
-    "cli": "_cli.app",
-    "compare": "_trials.compare",
-    "context": "_policy",
-    "idempotency_key": "_policy",
+    "cli": "_surfaces.cli.app",
+    "compare": "_surfaces.trials.compare",
+    "context": "_core.policy",
+    "idempotency_key": "_core.policy",
     "load_model": "_models.loading",
     "mcp_tools": "_sources.mcp_client",
     "openapi_tools": "_sources.openapi",
-    "policy": "_policy",
+    "policy": "_core.policy",
 }
 
 __all__ = [

@@ -12,11 +12,11 @@ from langchain_core.prompts import ChatPromptTemplate
 from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import BaseTool
 
-from callgate._background import iterate, wait
-from callgate._errors import UsageError
-from callgate._events import Event
-from callgate._policy import Context
-from callgate._records import Call, Decision, Limits, Price, Run
+from callgate._core.background import iterate, wait
+from callgate._core.errors import UsageError
+from callgate._core.events import Event
+from callgate._core.policy import Context
+from callgate._core.records import Call, Decision, Limits, Price, Run
 from callgate._run.direct import Approver, call_directly
 from callgate._run.progress import Scratchpad
 from callgate._run.question import Options, question

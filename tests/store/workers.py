@@ -15,7 +15,7 @@ processes.set_forkserver_preload(
     [
         __name__,
         "alembic.command",
-        "callgate._engines.executor",
+        "callgate._run.engines.executor",
         "genai_prices.data",
         "psycopg",
         "pytest",

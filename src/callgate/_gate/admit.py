@@ -8,14 +8,14 @@ from typing import Self
 
 from langchain_core.tools import BaseTool
 
-from callgate._background import call_hook
-from callgate._errors import UsageError
-from callgate._gate.arguments import InvalidArgumentsError, Validator, validator
+from callgate._core.arguments import InvalidArgumentsError, Validator, validator
+from callgate._core.background import call_hook
+from callgate._core.errors import UsageError
+from callgate._core.monitoring import log_exception
+from callgate._core.policy import Context, Policy, policy_of
+from callgate._core.schema import Json, definition
 from callgate._gate.invoke import Invoker
 from callgate._gate.results import Result, refusal
-from callgate._gate.schema import Json, definition
-from callgate._monitoring import log_exception
-from callgate._policy import Context, Policy, policy_of
 
 _VALID_NAME = re.compile(r"[a-zA-Z0-9_-]{1,64}")
 

@@ -8,12 +8,12 @@ from collections.abc import Awaitable, Callable
 from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import ToolException
 
-from callgate._errors import OutcomeUnknownError, ToolError
+from callgate._core.errors import OutcomeUnknownError, ToolError
+from callgate._core.ledger import SavedCall
+from callgate._core.monitoring import log_exception
+from callgate._core.policy import context
 from callgate._gate.admit import GatedTool
 from callgate._gate.results import BROKEN_READ, BROKEN_WRITE, Result, failure, success, unknown
-from callgate._monitoring import log_exception
-from callgate._policy import context
-from callgate._store.ledger import SavedCall
 
 
 def backoff(attempts: int) -> float:

@@ -12,9 +12,9 @@ from langchain_core.callbacks import CallbackManager
 from langchain_core.runnables.config import RunnableConfig, var_child_runnable_config
 from langchain_core.tools import BaseTool, StructuredTool
 
-from callgate._background import in_thread
-from callgate._gate.arguments import Validator, call_id_fields
-from callgate._gate.schema import Json, input_model
+from callgate._core.arguments import Validator, call_id_fields
+from callgate._core.background import in_thread
+from callgate._core.schema import Json, input_model
 
 
 class Invoker:

@@ -8,7 +8,7 @@ from typing import Literal, TypeAlias
 from langchain_core.messages import ToolMessage
 from pydantic_core import to_json
 
-from callgate._records import Outcome
+from callgate._core.records import Outcome
 
 Code: TypeAlias = Literal[
     "UNKNOWN_TOOL",

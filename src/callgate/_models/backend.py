@@ -10,7 +10,7 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, UsageM
 from langchain_core.messages.ai import add_usage
 from langchain_core.runnables import RunnableConfig
 
-from callgate._errors import ModelError
+from callgate._core.errors import ModelError
 from callgate._models import faults
 from callgate._models.channel import Channel
 from callgate._models.draft import Draft

@@ -12,7 +12,7 @@ from langchain_core.messages.ai import add_ai_message_chunks
 from langchain_core.runnables import Runnable, RunnableBinding, RunnableConfig, ensure_config
 from pydantic import SecretStr
 
-from callgate._errors import ModelError
+from callgate._core.errors import ModelError
 from callgate._models.draft import Draft, Piece
 from callgate._models.faults import RETRIES, Diagnosis
 from callgate._models.history import digest, fitted

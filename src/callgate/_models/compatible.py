@@ -14,7 +14,7 @@ from langchain_core.utils.function_calling import convert_to_openai_tool
 from pydantic import Field, SecretStr
 from yarl import URL
 
-from callgate._background import iterate, wait
+from callgate._core.background import iterate, wait
 from callgate._models.calls import Fragment
 from callgate._models.draft import Draft, Piece
 from callgate._models.faults import TIMEOUT, Diagnosis, TransientError

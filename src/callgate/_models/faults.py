@@ -13,7 +13,7 @@ from typing import Any
 from langchain_core import exceptions as langchain
 from pydantic import BaseModel
 
-from callgate._errors import ModelError
+from callgate._core.errors import ModelError
 
 RETRIES = 3
 FIRST_WAIT = 0.5

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-from callgate._models.arguments import STRICT_JSON
+from callgate._core.json_arguments import STRICT_JSON
 from callgate._models.calls import Fragment
 from callgate._models.faults import MistakeError
 

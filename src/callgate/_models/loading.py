@@ -7,8 +7,8 @@ from urllib.parse import urlsplit
 from langchain_core.language_models import BaseChatModel
 from pydantic import SecretStr, ValidationError
 
-from callgate._errors import ModelError
-from callgate._imports import without_collecting
+from callgate._core.errors import ModelError
+from callgate._core.imports import without_collecting
 from callgate._models.faults import RETRIES, Diagnosis
 from callgate._models.providers import PROVIDERS
 

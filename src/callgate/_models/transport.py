@@ -8,7 +8,7 @@ from typing import Any
 import aiohttp
 from yarl import URL
 
-from callgate._errors import ModelError
+from callgate._core.errors import ModelError
 from callgate._models.faults import (
     MAX_BODY_BYTES,
     MAX_STREAM_BYTES,

@@ -6,9 +6,9 @@ from decimal import Decimal
 from langchain_core.messages import AIMessage
 from langchain_core.messages.ai import UsageMetadata
 
-from callgate._errors import UsageError
+from callgate._core.errors import UsageError
+from callgate._core.records import Limits, Price, Reason, Usage
 from callgate._models.request import remarks
-from callgate._records import Limits, Price, Reason, Usage
 from callgate._run.prices import cost_of
 
 _ONE_TOKEN = UsageMetadata(input_tokens=1, output_tokens=0, total_tokens=1)

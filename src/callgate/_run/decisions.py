@@ -5,13 +5,13 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
-from callgate._errors import UsageError
-from callgate._gate.arguments import as_json_object
+from callgate._core.arguments import as_json_object
+from callgate._core.errors import UsageError
+from callgate._core.ledger import SavedCall, SavedRun
+from callgate._core.records import Approve, Decision, Decline
 from callgate._gate.results import EXPIRED, declined
-from callgate._records import Approve, Decision, Decline
 from callgate._run.endings import end_call, has_ended, set_status
 from callgate._run.scope import Scope
-from callgate._store.ledger import SavedCall, SavedRun
 
 
 def check(run: SavedRun, decisions: Mapping[str, Decision]) -> None:

@@ -5,19 +5,19 @@ from typing import TypeAlias
 
 from langchain_core.messages import AIMessage, ToolCall
 
-from callgate._background import call_hook
-from callgate._errors import StoreError, UsageError
-from callgate._gate.arguments import as_json_object
+from callgate._core.arguments import as_json_object
+from callgate._core.background import call_hook
+from callgate._core.errors import StoreError, UsageError
+from callgate._core.ledger import HoldLostError
+from callgate._core.policy import Context
+from callgate._core.records import Call, Decision
 from callgate._gate.results import refusal
-from callgate._policy import Context
-from callgate._records import Call, Decision
 from callgate._run import decisions
 from callgate._run.endings import end_call, set_status
 from callgate._run.journal import Journal, holding
 from callgate._run.rounds import Round
 from callgate._run.runner import Runner
 from callgate._run.view import call_view
-from callgate._store.ledger import HoldLostError
 
 Approver: TypeAlias = Callable[[Call], Decision | Awaitable[Decision]]
 

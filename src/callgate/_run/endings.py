@@ -1,8 +1,8 @@
 """Ending calls and runs."""
 
+from callgate._core.ledger import SavedCall, SavedRun
+from callgate._core.records import Reason, Status
 from callgate._gate.results import INTERRUPTED, LOST, Result
-from callgate._records import Reason, Status
-from callgate._store.ledger import SavedCall, SavedRun
 
 
 def has_ended(run: SavedRun) -> bool:

@@ -6,9 +6,9 @@ from itertools import dropwhile, islice
 from langchain_core.messages import BaseMessage
 from langchain_core.messages.utils import count_tokens_approximately
 
+from callgate._core.ledger import HoldLostError, Ledger, SavedRun
 from callgate._run.endings import has_ended, interrupt
 from callgate._run.view import transcript
-from callgate._store.ledger import HoldLostError, Ledger, SavedRun
 
 
 def history(ledger: Ledger, run: SavedRun, most_tokens: int | None) -> list[BaseMessage]:

@@ -10,10 +10,10 @@ from typing import TypeVar
 
 from langchain_core.messages import BaseMessage
 
-from callgate._background import in_thread
-from callgate._errors import StoreError
+from callgate._core.background import in_thread
+from callgate._core.errors import StoreError
+from callgate._core.ledger import HoldLostError, Ledger, SavedCall, SavedRun
 from callgate._run.endings import interrupt, set_status
-from callgate._store.ledger import HoldLostError, Ledger, SavedCall, SavedRun
 
 T = TypeVar("T")
 

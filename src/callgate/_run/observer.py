@@ -5,10 +5,10 @@ from collections.abc import Callable
 
 from langchain_core.messages import AIMessage
 
-from callgate._events import CallFinished, CallStarted, Event
-from callgate._monitoring import log_call
+from callgate._core.events import CallFinished, CallStarted, Event
+from callgate._core.ledger import SavedCall, SavedRun
+from callgate._core.monitoring import log_call
 from callgate._run.view import call_view
-from callgate._store.ledger import SavedCall, SavedRun
 
 _SHOWN_CHARS = 500
 

@@ -5,7 +5,7 @@ from decimal import Decimal
 
 from langchain_core.messages.ai import UsageMetadata
 
-from callgate._records import Price
+from callgate._core.records import Price
 
 # Their names say nothing of a price: a deployment or a self-hosted model can be called anything.
 _UNLISTED = {"azure", "llamacpp", "lmstudio", "ollama", "vllm"}

@@ -13,12 +13,12 @@ from typing import TypeAlias, cast
 from langchain_core.callbacks import Callbacks
 from langchain_core.messages import AIMessage, BaseMessage, ToolCall, ToolMessage
 
-from callgate._events import ReplyDiscarded, TextDelta
+from callgate._core.events import ReplyDiscarded, TextDelta
+from callgate._core.monitoring import span
+from callgate._core.records import Price, Reason, Status
 from callgate._gate.results import noted
 from callgate._models.backend import Backend
 from callgate._models.request import Request, remarks
-from callgate._monitoring import span
-from callgate._records import Price, Reason, Status
 from callgate._run.budget import Meter, exhausted
 from callgate._run.rounds import Round
 from callgate._run.scope import Scope

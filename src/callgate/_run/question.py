@@ -6,11 +6,11 @@ from typing import TypedDict
 from langchain_core.messages import HumanMessage
 from langchain_core.runnables import RunnableConfig
 
-from callgate._errors import UsageError
-from callgate._policy import Context
-from callgate._prompt import variables
+from callgate._core.errors import UsageError
+from callgate._core.ledger import SavedRun
+from callgate._core.policy import Context
+from callgate._run.prompt import variables
 from callgate._run.runner import Runner
-from callgate._store.ledger import SavedRun
 
 MOST_CHARS = 1_000_000
 

@@ -2,9 +2,9 @@
 
 import json
 
+from callgate._core.ledger import SavedCall, SavedRun
 from callgate._gate.results import BROKEN_WRITE, Result, declined, noted, refusal
 from callgate._run.scope import Scope
-from callgate._store.ledger import SavedCall, SavedRun
 
 _DECLINED_BEFORE = Result("refused", declined("").text)
 _MAYBE_DONE = refusal(

@@ -10,15 +10,15 @@ from itertools import takewhile
 from langchain_core.callbacks import Callbacks
 from langchain_core.messages import ToolCall
 
+from callgate._core.ledger import SavedCall
+from callgate._core.monitoring import mark_failed, span
+from callgate._core.policy import Policy
+from callgate._core.records import Status
 from callgate._gate.execute import execute
 from callgate._gate.results import INTERRUPTED, LOST, Result, capped, refusal
-from callgate._monitoring import mark_failed, span
-from callgate._policy import Policy
-from callgate._records import Status
 from callgate._run.endings import end_call
 from callgate._run.repeats import ruled_out, with_note
 from callgate._run.scope import Scope
-from callgate._store.ledger import SavedCall
 
 _RESULTS_PER_ROUND = 4  # one reply's results share this many times `Limits.result_chars`
 

@@ -12,15 +12,15 @@ from typing import TYPE_CHECKING, Any, Protocol
 from langchain_core.messages import HumanMessage
 from langchain_core.runnables import RunnableConfig
 
-from callgate._background import call_hook
-from callgate._errors import ModelError, RunNotFoundError, UsageError
-from callgate._events import Event
+from callgate._core.background import call_hook
+from callgate._core.errors import ModelError, RunNotFoundError, UsageError
+from callgate._core.events import Event
+from callgate._core.ledger import HoldLostError, Ledger, SavedRun
+from callgate._core.monitoring import log_exception, span
+from callgate._core.policy import Context, user_of
+from callgate._core.records import Decision, Run
 from callgate._gate.admit import Gate
 from callgate._models.backend import Backend
-from callgate._monitoring import log_exception, span
-from callgate._policy import Context, user_of
-from callgate._prompt import as_template
-from callgate._records import Decision, Run
 from callgate._run import decisions
 from callgate._run.budget import require_prices
 from callgate._run.endings import has_ended, interrupt, set_status
@@ -28,9 +28,9 @@ from callgate._run.history import history, is_latest
 from callgate._run.journal import Journal, acquire, consult, holding
 from callgate._run.observer import Observer
 from callgate._run.progress import Progress
+from callgate._run.prompt import as_template
 from callgate._run.scope import Scope
 from callgate._run.view import run_view
-from callgate._store.ledger import HoldLostError, Ledger, SavedRun
 
 if TYPE_CHECKING:
     from callgate._agent import Agent
@@ -65,10 +65,10 @@ class Runner:
     def _engine(self) -> Engine:
         scratchpad = self._agent.scratchpad or list
         if self._agent.engine == "loop":
-            from callgate._engines.loop import Loop
+            from callgate._run.engines.loop import Loop
 
             return Loop(self.prompt, scratchpad)
-        from callgate._engines.executor import Executor
+        from callgate._run.engines.executor import Executor
 
         return Executor(self.prompt, scratchpad, self.tools)
 

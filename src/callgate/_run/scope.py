@@ -8,12 +8,12 @@ from uuid import NAMESPACE_OID, uuid5
 from langchain_core.callbacks import Callbacks
 from langchain_core.runnables import RunnableConfig
 
+from callgate._core.ledger import SavedCall, SavedRun
+from callgate._core.policy import Context
+from callgate._core.records import Limits
 from callgate._gate.admit import Gate
-from callgate._policy import Context
-from callgate._records import Limits
 from callgate._run.journal import Journal
 from callgate._run.observer import Observer
-from callgate._store.ledger import SavedCall, SavedRun
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,8 +4,8 @@ from copy import deepcopy
 
 from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
 
-from callgate._records import Call, Outcome, Run
-from callgate._store.ledger import SavedCall, SavedRun
+from callgate._core.ledger import SavedCall, SavedRun
+from callgate._core.records import Call, Outcome, Run
 
 
 def call_view(call: SavedCall, *, outcome: Outcome | None = None) -> Call:

@@ -10,7 +10,7 @@ from urllib.parse import quote, quote_plus
 
 from pydantic import SecretStr
 
-from callgate._errors import UsageError
+from callgate._core.errors import UsageError
 
 Headers: TypeAlias = Mapping[str, str | SecretStr | None]
 

@@ -12,9 +12,9 @@ from langchain_core.tools import BaseTool
 from mcp import StdioServerParameters, types
 from pydantic import SecretStr
 
-from callgate._background import wait
-from callgate._errors import ToolError, UsageError
-from callgate._policy import policy
+from callgate._core.background import wait
+from callgate._core.errors import ToolError, UsageError
+from callgate._core.policy import policy
 from callgate._sources.credentials import Headers, Redactor, plain_headers, reveal, secret_variables
 from callgate._sources.keywords import Schema, shorten
 from callgate._sources.mcp_connection import Connection, HttpServer, in_background

@@ -15,8 +15,8 @@ from mcp import Client, MCPError, StdioServerParameters, stdio_client, types
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import ConnectionClosedError, SessionNotFoundError
 
-from callgate._background import _loop
-from callgate._errors import OutcomeUnknownError, ToolError
+from callgate._core.background import _loop
+from callgate._core.errors import OutcomeUnknownError, ToolError
 
 T = TypeVar("T")
 

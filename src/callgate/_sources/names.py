@@ -7,7 +7,7 @@ from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from itertools import count
 
-from callgate._errors import UsageError
+from callgate._core.errors import UsageError
 
 _LENGTH = 64
 TOOL_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")

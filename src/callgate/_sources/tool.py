@@ -7,9 +7,9 @@ from langchain_core.runnables import RunnableConfig, ensure_config
 from langchain_core.tools import BaseTool
 from pydantic import Field
 
-from callgate._background import wait
-from callgate._errors import ToolError
-from callgate._gate.arguments import InvalidArgumentsError, validator
+from callgate._core.arguments import InvalidArgumentsError, validator
+from callgate._core.background import wait
+from callgate._core.errors import ToolError
 
 
 class RemoteTool(BaseTool):

@@ -6,7 +6,7 @@ from decimal import Decimal
 from typing import Any
 from uuid import UUID
 
-from callgate._store.ledger import SavedRun
+from callgate._core.ledger import SavedRun
 
 
 def split_context(run: SavedRun) -> tuple[dict[str, Any], list[str]]:

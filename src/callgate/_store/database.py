@@ -12,7 +12,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from callgate._errors import StoreError
+from callgate._core.errors import StoreError
 
 WAIT_SECONDS = 30
 """How long a write waits for another one."""

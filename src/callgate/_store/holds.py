@@ -15,7 +15,7 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from callgate._errors import StoreError
+from callgate._core.errors import StoreError
 from callgate._store.database import Database, at_fork
 from callgate._store.tables import runs
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from langchain_core.messages import BaseMessage
 
-from callgate._store.ledger import HoldLostError, SavedCall, SavedRun
+from callgate._core.ledger import HoldLostError, SavedCall, SavedRun
 
 MOST_RUNS = 1000
 """Kept of each kind, ended and resumable. The one that was least recently used goes first."""

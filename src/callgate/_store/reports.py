@@ -11,7 +11,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from callgate._store.ledger import SavedRun
+from callgate._core.ledger import SavedRun
 from callgate._store.sql_ledger import read_runs
 from callgate._store.store import Store, has_expired, matching, to_forget
 from callgate._store.tables import calls, runs

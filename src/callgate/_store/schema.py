@@ -4,7 +4,7 @@ import threading
 
 import sqlalchemy as sa
 
-from callgate._errors import StoreError
+from callgate._core.errors import StoreError
 from callgate._store.database import Database
 
 # Listed here so that opening an up-to-date store need not import Alembic.

@@ -11,12 +11,12 @@ from typing import Any
 import sqlalchemy as sa
 from langchain_core.messages import BaseMessage, message_to_dict, messages_from_dict
 
-from callgate._errors import StoreError
-from callgate._records import Usage
+from callgate._core.errors import StoreError
+from callgate._core.ledger import HoldLostError, SavedCall, SavedRun
+from callgate._core.records import Usage
 from callgate._store import holds, tables
 from callgate._store.contexts import split_context
 from callgate._store.database import Database
-from callgate._store.ledger import HoldLostError, SavedCall, SavedRun
 from callgate._store.tables import runs
 
 _CALL_FIELDS = [field.name for field in fields(SavedCall)]

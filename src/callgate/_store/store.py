@@ -9,11 +9,11 @@ from typing import Self
 import platformdirs
 import sqlalchemy as sa
 
-from callgate._errors import UsageError
-from callgate._records import Call
+from callgate._core.errors import UsageError
+from callgate._core.ledger import SavedCall, SavedRun
+from callgate._core.records import Call
 from callgate._store import schema
 from callgate._store.database import Database
-from callgate._store.ledger import SavedCall, SavedRun
 from callgate._store.sql_ledger import SqlLedger, read_runs
 from callgate._store.tables import IS_PENDING, calls, runs
 

@@ -5,7 +5,7 @@ from typing import Any
 from langchain_core.language_models import BaseChatModel
 from pydantic import ValidationError
 
-from callgate._errors import ModelError
+from callgate._core.errors import ModelError
 from callgate._models.embedded import files
 from callgate._models.embedded.chat import EmbeddedChatModel
 

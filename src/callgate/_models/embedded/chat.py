@@ -15,7 +15,7 @@ from langchain_core.runnables import Runnable
 from langchain_core.utils.function_calling import convert_to_openai_tool
 from pydantic import ConfigDict, Field
 
-from callgate._errors import UsageError
+from callgate._core.errors import UsageError
 from callgate._models.embedded import replying, server
 from callgate._models.embedded.completion import Completer
 

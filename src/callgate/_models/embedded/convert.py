@@ -9,7 +9,7 @@ import gguf
 import numpy as np
 from numpy.typing import NDArray
 
-from callgate._errors import ModelError
+from callgate._core.errors import ModelError
 from callgate._models.embedded import progress
 
 _DTYPES = {"BF16": "<u2", "F16": "<f2", "F32": "<f4"}

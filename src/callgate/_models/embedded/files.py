@@ -9,7 +9,7 @@ from pathlib import Path
 import filelock
 import platformdirs
 
-from callgate._errors import ModelError
+from callgate._core.errors import ModelError
 
 DEFAULT = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 

@@ -16,7 +16,7 @@ from http.client import HTTPConnection, HTTPException, HTTPResponse
 from pathlib import Path
 from typing import Any
 
-from callgate._errors import ModelError
+from callgate._core.errors import ModelError
 from callgate._models.embedded import files, prefixes
 from callgate._models.embedded.cores import usable_cores
 

@@ -10,8 +10,8 @@ from typing import Any, ClassVar, TypeAlias
 import yaml
 from yarl import URL
 
-from callgate._background import wait
-from callgate._errors import ToolError, UsageError
+from callgate._core.background import wait
+from callgate._core.errors import ToolError, UsageError
 from callgate._sources.openapi.http import Request, exchange
 
 Source: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]

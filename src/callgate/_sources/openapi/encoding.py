@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 from typing import Any
 from urllib.parse import quote, unquote
 
-from callgate._errors import ToolError
+from callgate._core.errors import ToolError
 from callgate._sources.openapi.operations import (
     FORM,
     MULTIPART,

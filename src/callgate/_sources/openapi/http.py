@@ -9,7 +9,7 @@ from urllib.request import getproxies, proxy_bypass
 import aiohttp
 from yarl import URL
 
-from callgate._errors import OutcomeUnknownError, ToolError
+from callgate._core.errors import OutcomeUnknownError, ToolError
 from callgate._sources.credentials import Redactor
 
 SAFE_METHODS = ("GET", "HEAD")

@@ -11,10 +11,10 @@ from multidict import CIMultiDict
 from pydantic import SecretStr
 from yarl import URL
 
-from callgate._background import call_hook
-from callgate._errors import ToolError, UsageError
-from callgate._monitoring import log_exception
-from callgate._policy import Context, context, idempotency_key, policy
+from callgate._core.background import call_hook
+from callgate._core.errors import ToolError, UsageError
+from callgate._core.monitoring import log_exception
+from callgate._core.policy import Context, context, idempotency_key, policy
 from callgate._sources.credentials import Headers, Redactor, plain_headers, reveal
 from callgate._sources.names import TOOL_NAME, choose, valid_names
 from callgate._sources.openapi import encoding

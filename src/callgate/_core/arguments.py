@@ -1,0 +1,134 @@
+"""Checking a call's arguments against its tool."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from copy import deepcopy
+from functools import cache, lru_cache, partial
+from itertools import islice
+from typing import Any
+
+from langchain_core.tools import BaseTool, InjectedToolCallId
+from pydantic import BaseModel, ValidationError
+from pydantic_core import SchemaError, SchemaValidator, core_schema, to_json
+
+from callgate._core.errors import UsageError
+from callgate._core.json_arguments import parse_arguments
+from callgate._core.schema import Json, injected_arguments, input_model, is_marked
+
+Validator = Callable[[Json], Json]
+"""Returns the values that the tool will get, or raises `InvalidArgumentsError`."""
+
+_MOST_PROBLEMS = 10
+_PROBLEM_CHARS = 300
+
+
+class InvalidArgumentsError(Exception):
+    def __init__(self, problems: Iterable[tuple[Iterable[object], str]]) -> None:
+        lines = (
+            f"{'.'.join(map(str, path)) or 'arguments'}: {message}"[:_PROBLEM_CHARS]
+            for path, message in islice(problems, _MOST_PROBLEMS)
+        )
+        super().__init__("; ".join(lines))
+
+
+def as_json_object(given: Mapping[str, object] | str) -> Json:
+    """Arguments from a person or a program, read like a model's. Raises `ValueError`."""
+    return parse_arguments(
+        given if isinstance(given, str) else to_json(given, fallback=dict).decode()
+    )
+
+
+def validator(tool: BaseTool, parameters: Json) -> Validator:
+    if isinstance(tool.args_schema, dict):
+        return _json_schema_validator(parameters)
+    return _pydantic_validator(tool, parameters)
+
+
+def call_id_fields(tool: BaseTool) -> list[str]:
+    """The arguments in which the tool asks LangChain for the id of its call."""
+    if isinstance(tool.args_schema, dict):
+        return []
+    fields = input_model(tool).model_fields
+    return [name for name, field in fields.items() if is_marked(field, InjectedToolCallId)]
+
+
+def _pydantic_validator(tool: BaseTool, parameters: Json) -> Validator:
+    model, known = input_model(tool), parameters["properties"].keys()
+    stand_ins = dict.fromkeys(call_id_fields(tool), "")
+    unknown = f"no such argument (the arguments are: {', '.join(known) or 'none'})"
+    injected = injected_arguments(tool) - stand_ins.keys()
+    unfilled = [
+        n for n, field in model.model_fields.items() if n in injected and field.is_required()
+    ]
+
+    def validate(arguments: Json) -> Json:
+        # The model includes injected arguments, which must not come from a call.
+        if extra := [key for key in arguments if key not in known]:
+            raise InvalidArgumentsError(([key], unknown) for key in extra)
+        if unfilled:  # not a mistake that the model could correct
+            raise UsageError(f"Nothing injects {unfilled}: read the caller with context(config).")
+        try:
+            values = model.model_validate(deepcopy(arguments) | stand_ins, extra="forbid")
+        except ValidationError as error:
+            raise InvalidArgumentsError((e["loc"], e["msg"]) for e in error.errors()) from None
+        if wrong := list(_misread_numbers(arguments, values, ())):
+            raise InvalidArgumentsError((path, "Input should be a number") for path in wrong)
+        return dict(values)
+
+    return validate
+
+
+def _misread_numbers(
+    given: Any, value: Any, path: tuple[object, ...]
+) -> Iterator[Iterable[object]]:
+    """Where Pydantic took true for 1, or "nan" for a float, which no comparison would catch."""
+    if isinstance(given, dict):
+        fields = value if isinstance(value, dict) else getattr(value, "__dict__", {})
+        if isinstance(value, BaseModel) and not given.keys() <= fields.keys():
+            declared = type(value).model_fields.items()
+            fields = fields | {str(field.validation_alias): fields[n] for n, field in declared}
+        for key in given:
+            yield from _misread_numbers(given[key], fields.get(key), (*path, key))
+    elif isinstance(given, list) and isinstance(value, list | tuple):
+        for index, pair in enumerate(zip(given, value, strict=False)):
+            yield from _misread_numbers(*pair, (*path, index))
+    elif type(value) in (int, float) and (isinstance(given, bool) or value - value != 0):
+        yield path
+
+
+def _json_schema_validator(parameters: Json) -> Validator:
+    """LangChain does not validate against a JSON Schema at all."""
+    from jsonschema import Draft202012Validator
+    from jsonschema.validators import validator_for
+    from referencing import Registry
+
+    dialect = validator_for(parameters, default=Draft202012Validator)
+    # An empty registry fetches nothing.
+    checker = _with_safe_patterns(dialect)(parameters, registry=Registry())
+
+    def validate(arguments: Json) -> Json:
+        if errors := list(islice(checker.iter_errors(arguments), _MOST_PROBLEMS)):
+            raise InvalidArgumentsError((error.absolute_path, error.message) for error in errors)
+        return deepcopy(arguments)
+
+    return validate
+
+
+@cache
+def _with_safe_patterns(dialect: Any) -> Any:
+    from jsonschema import exceptions, validators
+
+    def check(_: object, pattern: str, value: object, schema: object) -> Iterator[Any]:
+        if isinstance(value, str) and not _matcher(pattern)(value):
+            yield exceptions.ValidationError(f"{value!r} does not match {pattern!r}")
+
+    return validators.extend(dialect, {"pattern": check})  # type: ignore[no-untyped-call]
+
+
+@lru_cache(maxsize=256)
+def _matcher(pattern: str) -> Callable[[str], object]:
+    """Pydantic's engine takes linear time. In `re`, ^(\\w+ ?)*$ can stall every run for hours."""
+    try:
+        return SchemaValidator(core_schema.str_schema(pattern=pattern)).isinstance_python
+    except SchemaError:  # a look-around or a back-reference
+        return partial(re.search, pattern)

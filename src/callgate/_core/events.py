@@ -1,0 +1,37 @@
+"""What `Agent.stream` yields before the final `Run`."""
+
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from callgate._core.records import Call
+
+
+@dataclass(frozen=True)
+class TextDelta:
+    """A piece of the model's text. Text can precede calls, so only the `Run` has the answer."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class ReplyDiscarded:
+    """The reply in progress was unusable and is asked for again: forget its text and its calls."""
+
+    reason: str
+
+
+@dataclass(frozen=True)
+class CallStarted:
+    """A call passed the gate and its tool is starting."""
+
+    call: Call
+
+
+@dataclass(frozen=True)
+class CallFinished:
+    """A call has its result. One that was refused or declined finishes without starting."""
+
+    call: Call
+
+
+Event: TypeAlias = TextDelta | ReplyDiscarded | CallStarted | CallFinished

@@ -1,0 +1,96 @@
+"""The `callgate` command: finds an agent's script and runs it."""
+
+import runpy
+import sys
+from pathlib import Path
+
+import typer
+
+from callgate._core.errors import CallgateError, UsageError
+from callgate._surfaces.cli.app import cli, load_settings
+from callgate._surfaces.cli.common import INVOKED_AS, say
+from callgate._surfaces.cli.errors import complain
+
+_HELP = """\
+Usage: callgate NAME COMMAND [OPTIONS]
+       callgate new DIR
+
+Runs agents/NAME.py of the current project, else the bundled agent of that name.
+NAME may also be the path of a script.
+
+  callgate shop ask "How much is the keyboard?"
+  callgate safari chat
+  callgate NAME --help    list an agent's commands
+  callgate new DIR        start a project of your own
+  callgate --version
+
+Agents: {agents}"""
+
+
+def bundled_root() -> Path:
+    """The folder of the bundled `agents`, `tools` and `prompts`: in the wheel, or the checkout."""
+    package = Path(__file__).resolve().parents[2]
+    return package / "_starter" if (package / "_starter").is_dir() else package.parents[1]
+
+
+def main() -> None:
+    name, *arguments = sys.argv[1:] or ["--help"]
+    try:
+        if name in ("--help", "-h"):
+            say(_HELP.format(agents=", ".join(_scripts())))
+        elif name == "--version":
+            from importlib.metadata import version
+
+            say(f"callgate {version('callgate')}")
+        elif name == "new":
+            _new(arguments)
+        else:
+            _run(name, arguments)
+    except CallgateError as error:
+        complain(str(error))
+        sys.exit(1)
+    except KeyboardInterrupt:
+        say("Interrupted.", err=True)
+        sys.exit(130)
+
+
+def _scripts() -> dict[str, Path]:
+    """Agent scripts by name. The current project's hide the bundled ones."""
+    return {
+        path.stem: path
+        for root in (bundled_root(), Path.cwd())
+        for path in sorted(root.glob("agents/[!_]*.py"))
+    }
+
+
+def _new(arguments: list[str]) -> None:
+    from callgate._surfaces.cli.new import new
+
+    app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+    app.command()(new)
+    app(arguments, prog_name="callgate new")
+
+
+def _run(name: str, arguments: list[str]) -> None:
+    scripts = _scripts()
+    path = scripts.get(name, Path(name)).resolve()
+    if not path.is_file():
+        raise UsageError(
+            f"There is no agent {name!r}. Use `callgate NAME COMMAND`, where NAME is a script's"
+            f" path or one of: {', '.join(scripts)}."
+        )
+    root = path.parents[1] if path.parent.name == "agents" else path.parent
+    sys.path.insert(0, str(root))
+    sys.argv = [str(path), *arguments]
+    INVOKED_AS.set(f"callgate {name}")
+    load_settings()  # before the script, which may read settings as it builds its tools
+    defined = runpy.run_path(str(path), run_name="__main__")
+
+    # A script that calls its own command line has exited by now. One that only defines an agent
+    # gets the usual one.
+    from callgate._agent import Agent
+
+    if isinstance(defined.get("app"), typer.Typer):
+        defined["app"]()
+    elif isinstance(defined.get("agent"), Agent):
+        cli(defined["agent"])()

@@ -1,0 +1,108 @@
+"""`ask` and `chat`."""
+
+from __future__ import annotations
+
+import sys
+import uuid
+from collections.abc import Iterable
+from contextlib import redirect_stdout, suppress
+from importlib import import_module
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from callgate._core.errors import ModelError
+from callgate._core.events import Event
+from callgate._core.records import Run
+from callgate._surfaces.cli.common import (
+    ContextOption,
+    ConversationOption,
+    EngineOption,
+    JsonOption,
+    ModelOption,
+    Script,
+    print_json,
+    say,
+)
+from callgate._surfaces.cli.errors import complain
+from callgate._surfaces.cli.questions import decide, read_line
+from callgate._surfaces.cli.transcript import Transcript, explain_ending, finish, run_json
+
+if TYPE_CHECKING:
+    from callgate._agent import Agent
+
+_GOODBYES = ("exit", "quit", "/exit", "/quit")
+
+
+def register(app: typer.Typer, script: Script) -> None:
+    @app.command()
+    def ask(
+        text: Annotated[str, typer.Argument(help="The question, in quotes.")],
+        model: ModelOption = None,
+        engine: EngineOption = None,
+        context: ContextOption = None,
+        conversation: ConversationOption = None,
+        as_json: JsonOption = False,
+    ) -> None:
+        """Answer one question, showing each tool call and its result."""
+        caller = script.context(context)
+        agent = script.agent(model=model, engine=engine)
+        if not as_json:
+            transcript = Transcript()
+            events = agent.stream(text, context=caller, conversation=conversation)
+            finish(_follow(events, transcript), transcript=transcript)
+        try:
+            with redirect_stdout(sys.stderr):  # a verbose agent, or a tool that prints
+                run = agent.run(text, context=caller, conversation=conversation)
+        except ModelError as error:
+            if error.run:
+                print_json(run_json(error.run))
+            raise
+        finish(run, as_json=True)
+
+    @app.command()
+    def chat(
+        model: ModelOption = None,
+        engine: EngineOption = None,
+        context: ContextOption = None,
+        conversation: ConversationOption = None,
+    ) -> None:
+        """Hold a conversation, and approve or decline calls on the spot."""
+        caller = script.context(context)
+        agent = script.agent(model=model, engine=engine)
+        conversation = conversation or uuid.uuid4().hex[:12]
+        if sys.stdin.isatty():
+            with suppress(ImportError):  # line editing and history; Windows has its own
+                import_module("readline")
+        say(f"Conversation {conversation}. Type exit to leave.", style="dim", err=True)
+        while (text := read_line("> ")) is not None and text.lower() not in _GOODBYES:
+            try:
+                if text:
+                    _turn(agent, text, caller, conversation)
+            except ModelError as error:
+                # A person can try again later. A pipe cannot, and neither can a model with no key.
+                if error.run is None or not sys.stdin.isatty():
+                    raise
+                complain(str(error))
+
+
+def _turn(agent: Agent, text: str, caller: dict[str, Any], conversation: str) -> None:
+    transcript = Transcript()
+    run = _follow(agent.stream(text, context=caller, conversation=conversation), transcript)
+    transcript.catch_up(run)
+    while run.status == "paused":
+        run = agent.resume(run.id, {call.id: decide(call) for call in run.pending}, context=caller)
+        transcript.catch_up(run)
+    explain_ending(run)
+
+
+def _follow(events: Iterable[Event | Run], transcript: Transcript) -> Run:
+    try:
+        for event in events:
+            if not isinstance(event, Run):
+                transcript.event(event)
+    except BaseException:
+        transcript.end_text()
+        raise
+    assert isinstance(event, Run)
+    return event

@@ -1,0 +1,70 @@
+"""Comparing engines, or whole agents, on one question."""
+
+import time
+from collections.abc import Mapping
+
+from callgate._agent import Agent
+from callgate._core.errors import ModelError, UsageError
+from callgate._core.policy import Context
+from callgate._core.records import Run
+from callgate._surfaces.trials.comparison import Comparison, Fault, ending
+from callgate._surfaces.trials.recording import Recorder, replay
+from callgate._surfaces.trials.sandbox import sandboxed
+
+
+def compare(
+    agents: Agent | Mapping[str, Agent],
+    text: str,
+    *,
+    context: Context | None = None,
+    fault: Fault | None = None,
+) -> Comparison:
+    """Show, request by request, how `text` is answered. Nothing is written to a store.
+
+    Args:
+        agents: One agent compares the engines: it runs once, tools and all, and the other engine
+            is given the same replies and results. Several, by label, each run for themselves;
+            only their `read_only` tools really run.
+        context: Facts about the caller, as for `Agent.run`.
+        fault: Give one agent's engines, the stock `AgentExecutor` and the textbook loop a scripted
+            reply with this fault. No model is asked, and no tool runs.
+    """
+    if fault is not None:
+        from callgate._surfaces.trials.faults import compare_on_fault
+
+        if not isinstance(agents, Agent):
+            raise UsageError("A fault is scripted, so it takes one agent, model and prompt.")
+        return compare_on_fault(agents, text, context, fault)
+    if isinstance(agents, Agent):
+        return _engines(agents, text, context)
+    if not isinstance(agents, Mapping) or not agents:
+        raise UsageError("compare takes an Agent, or a dict of agents by label.")
+    note = "Each side ran for itself. Only read-only tools really ran."
+    comparison = Comparison(requests={}, endings={}, runs={}, seconds={}, note=note)
+    for label, agent in agents.items():
+        try:
+            _record(comparison, label, sandboxed(agent), text, context)
+        except ModelError as error:  # the other sides are still worth seeing
+            comparison.endings[label] = f"failed: {error}"
+            if error.run:
+                comparison.runs[label] = error.run
+    return comparison
+
+
+def _engines(agent: Agent, text: str, context: Context | None) -> Comparison:
+    other = "loop" if agent.engine == "executor" else "executor"
+    note = f"The {agent.engine} ran, and the {other} was given the same replies and results."
+    comparison = Comparison(requests={}, endings={}, runs={}, seconds={}, note=note)
+    recorded = _record(comparison, agent.engine, agent, text, context)
+    run, comparison.requests[other] = replay(agent.replace(engine=other), recorded, context)
+    comparison.runs[other], comparison.endings[other] = run, ending(run)
+    return comparison
+
+
+def _record(into: Comparison, label: str, agent: Agent, text: str, context: Context | None) -> Run:
+    recorder, started = Recorder(), time.perf_counter()
+    into.requests[label] = recorder.requests
+    run = recorder.run(agent, text, context)
+    into.runs[label], into.endings[label] = run, ending(run)
+    into.seconds[label] = time.perf_counter() - started
+    return run
