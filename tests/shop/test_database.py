@@ -10,10 +10,12 @@ import pytest
 import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
+from alembic.operations import Operations
 
 from agents.shop import agent
 from callgate import Store
 from tools.shop import schema
+from tools.shop.migrations.versions import shop_0001, shop_0002
 
 ROOT = Path(__file__).parents[2]
 WAIT_THEN_ASK = """
@@ -21,6 +23,17 @@ from tools.shop import hand_off, get_price
 print(flush=True); input()
 price = get_price.invoke({"product": "keyboard"})["price"]
 print(price, hand_off.invoke({"summary": "Hi"})["ticket"])
+"""
+OLD_ROWS = """
+CREATE TABLE shop_alembic_version (version_num TEXT);
+INSERT INTO shop_alembic_version VALUES ('{revision}');
+INSERT INTO shop_state VALUES ('old-{revision}', false);
+INSERT INTO shop_products (key, name, alias, options, category, description, hidden, price,
+    before_tax) VALUES ('sku:c', 'Cup', '', '', '', '', false, '5.00', false);
+INSERT INTO shop_orders (key, number, email, status, items)
+    VALUES ('7', '7', 'ola@example.com', 'pending', '[]');
+INSERT INTO shop_cancellations VALUES ('7', 'other', 'a', '2026-01-02 03:04:05');
+INSERT INTO shop_tickets VALUES (4, 'b', 'ola@example.com', 'Broken', '2026-01-02 03:04:05')
 """
 
 
@@ -86,9 +99,15 @@ def test_a_file_that_is_no_database_is_left_alone(shop):
     assert path.read_text() == "my notes " * 100
 
 
-def test_an_older_database_is_migrated_with_its_data(any_shop):
-    any_shop.load("name,price\nCup,5")
+@pytest.mark.parametrize("revisions", [[shop_0001], [shop_0001, shop_0002]])
+def test_an_older_database_is_migrated_with_its_data(any_shop, revisions):
     with sa.create_engine(os.environ["SHOP_DATABASE_URL"], poolclass=sa.NullPool).begin() as db:
-        db.exec_driver_sql("ALTER TABLE shop_products DROP COLUMN brand")
-        db.exec_driver_sql(f"UPDATE {schema.VERSION_TABLE} SET version_num = 'shop_0001'")
+        for revision in revisions:
+            revision.upgrade(Operations(MigrationContext.configure(db)))
+        for statement in OLD_ROWS.format(revision=revisions[-1].revision).split(";"):
+            db.exec_driver_sql(statement)
     assert any_shop.price("cup") == "5.00"
+    assert any_shop.order("7", "ola@example.com")["status"] == "cancelled"
+    inbox = any_shop.inbox()
+    assert [(t["id"], t["summary"]) for t in inbox["tickets"]] == [(4, "Broken")]
+    assert [each["order_id"] for each in inbox["cancellations"]] == ["7"]

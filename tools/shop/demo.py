@@ -107,3 +107,11 @@ def fill(db: sa.Connection) -> None:
     db.execute(schema.state.insert().values(edition=uuid4().hex, demo=True))
     db.execute(schema.products.insert(), [asdict(product) for product in products.values()])
     db.execute(schema.orders.insert(), orders)
+
+
+def remove(db: sa.Connection) -> None:
+    """Make way for a real shop. The owner's own pages and settings stay."""
+    if db.scalar(sa.select(schema.state.c.demo)):
+        for table in set(schema.metadata.sorted_tables) - {schema.sections, schema.settings}:
+            db.execute(table.delete())
+        db.execute(schema.state.insert().values(edition=uuid4().hex, demo=False))

@@ -1,12 +1,12 @@
 """The shop's tables. A change here needs a migration, and a new `REVISION`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from decimal import Decimal
 
 import sqlalchemy as sa
 
-REVISION = "shop_0002"
+REVISION = "shop_0003"
 VERSION_TABLE = "shop_alembic_version"  # the run store may share the database
 
 
@@ -41,6 +41,13 @@ class Product:
     brand: str = ""
     category: str = ""
     description: str = ""
+    """Short enough to show in a list."""
+    long_description: str = ""
+    attributes: dict[str, str] = field(default_factory=dict)
+    """Such as {"Material": "Cotton, Wool"}."""
+    tags: str = ""
+    url: str | None = None
+    image: str | None = None
     hidden: bool = False
     price: Decimal | None = None
     surcharge: Decimal | None = None
@@ -94,6 +101,11 @@ products = sa.Table(
     sa.Column("before_tax", sa.Boolean, nullable=False),
     sa.Column("available", sa.Boolean),
     sa.Column("quantity", sa.Integer),
+    sa.Column("long_description", sa.Text, nullable=False, server_default=""),
+    sa.Column("attributes", sa.JSON, nullable=False, server_default="{}"),
+    sa.Column("tags", sa.Text, nullable=False, server_default=""),
+    sa.Column("url", sa.Text),
+    sa.Column("image", sa.Text),
 )
 
 orders = sa.Table(
@@ -101,14 +113,17 @@ orders = sa.Table(
     metadata,
     sa.Column("key", sa.Text, primary_key=True),
     sa.Column("number", sa.Text, nullable=False),
-    sa.Column("email", sa.Text, nullable=False),
-    sa.Column("account_email", sa.Text),
+    sa.Column("email", sa.Text, nullable=False, index=True),
+    sa.Column("account_email", sa.Text, index=True),
     sa.Column("status", sa.Text, nullable=False),
     sa.Column("total", Money),
     sa.Column("currency", sa.Text),
     sa.Column("order_date", sa.Date),
     sa.Column("delivery_date", sa.Date),
     sa.Column("items", sa.JSON, nullable=False),
+    sa.Column("carrier", sa.Text),
+    sa.Column("tracking_number", sa.Text),
+    sa.Column("tracking_url", sa.Text),
 )
 
 # Kept apart from `orders`, which an import overwrites. Times are UTC.
@@ -129,5 +144,41 @@ tickets = sa.Table(
     sa.Column("customer", sa.Text),
     sa.Column("summary", sa.Text, nullable=False),
     sa.Column("created_at", sa.DateTime, nullable=False),
+    sa.Column("kind", sa.Text, nullable=False, server_default="hand_off"),
+    sa.Column("order_id", sa.Text),
+    sa.Column("contact", sa.Text),
+    sa.Column("conversation", sa.Text),
+    sa.Column("run_id", sa.Text),
     sqlite_autoincrement=True,  # a closed ticket's number is not used again
+)
+
+# What the owner has yet to be told of: a ticket or a cancellation, once for each channel.
+notices = sa.Table(
+    "shop_notices",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("channel", sa.Text, nullable=False),
+    sa.Column("ticket", sa.Integer),
+    sa.Column("order_key", sa.Text),
+    sa.Column("attempts", sa.Integer, nullable=False),
+    sa.Column("due", sa.DateTime, nullable=False),
+)
+
+# The sections of the policy pages. `synced` ones came from the live shop, the rest from files.
+sections = sa.Table(
+    "shop_sections",
+    metadata,
+    sa.Column("source", sa.Text, primary_key=True),
+    sa.Column("position", sa.Integer, primary_key=True),
+    sa.Column("page", sa.Text, nullable=False),
+    sa.Column("title", sa.Text, nullable=False),
+    sa.Column("text", sa.Text, nullable=False),
+    sa.Column("synced", sa.Boolean, nullable=False),
+)
+
+settings = sa.Table(
+    "shop_settings",
+    metadata,
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("value", sa.JSON, nullable=False),
 )

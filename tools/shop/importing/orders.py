@@ -111,6 +111,7 @@ def _order(key: str, table: Table, rows: list[Row]) -> dict[str, Any]:
         "order_date": ordered and ordered.date(),
         "delivery_date": delivery and delivery.date(),
         "items": [item for each in items for item in each],
+        **dict.fromkeys(("carrier", "tracking_number", "tracking_url")),
     }
 
 
