@@ -56,8 +56,6 @@ LASTING = {
     "no credit.*402": in_a_200(code=402),
     "access was denied": failure(403),
     "model's name": failure(404),
-    "history_tokens": failure(400, code="context_length_exceeded"),
-    "does not fit": failure(500, type="exceed_context_size_error"),
     "refused.*Unknown field": Raw({"error": "Unknown \x1b\nfield"}, 400),
     "server failed": failure(500, headers={"x-should-retry": "false"}),
     "wait 3600 s": failure(429, headers={"Retry-After": "3600"}),

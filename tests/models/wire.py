@@ -180,11 +180,11 @@ def tool_use(name, call_id="toolu_1", **arguments):
     return {"type": "tool_use", "id": call_id, "name": name, "input": arguments}
 
 
-def claude(*content, stop="end_turn"):
+def claude(*content, stop="end_turn", **usage):
     blocks = [{"type": "text", "text": b} if isinstance(b, str) else b for b in content]
     whole = {"id": "msg_1", "type": "message", "role": "assistant", "model": "claude"}
     whole |= {"content": blocks, "stop_reason": stop}
-    whole["usage"] = {"input_tokens": 20, "output_tokens": 10}
+    whole["usage"] = {"input_tokens": 20, "output_tokens": 10, **usage}
 
     def events():
         yield {"type": "message_start", "message": whole | {"content": [], "stop_reason": None}}

@@ -2,22 +2,30 @@
 
 import asyncio
 import logging
+import math
+from collections.abc import Sequence
 from dataclasses import replace
+from decimal import Decimal
 from functools import reduce
+from typing import Any, TypeAlias
 
-from langchain_core.language_models import BaseChatModel
-from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, UsageMetadata
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 from langchain_core.messages.ai import add_usage
-from langchain_core.runnables import RunnableConfig
+from langchain_core.runnables import Runnable, RunnableConfig
 
-from callgate._core.errors import ModelError
+from callgate._core.errors import ModelError, TooLongError
+from callgate._core.monitoring import span
 from callgate._models import faults
 from callgate._models.channel import Channel
 from callgate._models.draft import Draft
 from callgate._models.faults import ForcingRefusedError, MistakeError, TransientError
 from callgate._models.leaks import leaked_calls
 from callgate._models.loading import load_model
-from callgate._models.request import Listener, Remarks, Request
+from callgate._models.providers import CONVENTIONAL_NAMES, reports_cost
+from callgate._models.request import Listener, Remarks, Request, remarks
+
+Model: TypeAlias = Runnable[Any, Any] | str
+"""A chat model, bare or wrapped, or a name for `load_model`."""
 
 CORRECTIONS = 2
 """How often one request is sent again with feedback on a mistake."""
@@ -26,52 +34,64 @@ logger = logging.getLogger("callgate.models")
 
 
 class Backend:
-    """A model and its fallback. It keeps no state, so threads and event loops can share it."""
+    """A model and its fallbacks. It keeps no state, so threads and event loops can share it."""
 
     def __init__(
         self,
-        model: BaseChatModel | str | None,
+        model: Model | Sequence[Model] | None,
         *,
-        fallback: BaseChatModel | str | None = None,
+        fallback: Model | Sequence[Model] | None = None,
         recover_calls: bool = False,
     ) -> None:
+        if not (models := _listed(model)):
+            raise ModelError("model= is an empty list. Name at least one model.")
         self._channels = [
             Channel(load_model(each) if each is None or isinstance(each, str) else each)
-            for each in ([model] if fallback is None else [model, fallback])
+            for each in models + ([] if fallback is None else _listed(fallback))
         ]
         self._recover_calls = recover_calls
         self.identities = [(channel.provider, channel.name) for channel in self._channels]
+        self.provider_name = _conventional(self._channels[0].provider)
+        """The first model's provider, as OpenTelemetry's conventions spell it."""
 
     async def ask(
         self, request: Request, *, config: RunnableConfig, listener: Listener | None = None
     ) -> AIMessage:
-        """Streams if there is a listener. Raises nothing but `ModelError`."""
-        spent: list[UsageMetadata | None] = []
+        """Streams if there is a listener. Raises nothing but `ModelError`.
+
+        That is a `TooLongError` if no model answered and the request was too long for one of them.
+        """
+        spent: list[Draft] = []
         failures: list[str] = []
-        cause = None
+        kind, cause = ModelError, None
         for channel in self._in_order(request):
             if failures:
                 logger.warning("%s Falling back on %s.", failures[-1], channel.name)
+            asked = {
+                "provider.name": _conventional(channel.provider),
+                "request.model": channel.name,
+            }
             try:
-                reply = await self._persist(channel, request, config, listener, spent)
+                with span("chat", channel.name, asked) as current:
+                    reply = await self._persist(channel, request, config, listener, spent)
+                    _bill(reply, spent)
+                    if current.is_recording():
+                        current.set_attributes(_span_attributes(reply))
+                    return reply
             except ModelError as error:
                 failures.append(f"{channel.provider}:{channel.name}: {error}")
+                kind = TooLongError if isinstance(error, TooLongError) else kind
                 cause = error.__cause__
-                continue
-            reply.usage_metadata = reduce(add_usage, spent) if all(spent) else None
-            return reply
-        raise ModelError(" Then ".join(failures)) from cause
+        raise kind(" Then ".join(failures)) from cause
 
     def _in_order(self, request: Request) -> list[Channel]:
         """A fallback that has taken over goes on to the end of the turn."""
-        first, last = self._channels[0], self._channels[-1]
-        if first.origin != last.origin:
-            earlier = (m for m in reversed(request.messages) if m.type != "tool")
-            if (said := next(earlier, None)) and said.response_metadata.get(
-                "origin"
-            ) == last.origin:
-                return [last, first]
-        return self._channels
+        if len(self._channels) == 1:
+            return self._channels
+        said = next((m for m in reversed(request.messages) if m.type != "tool"), None)
+        noted = said.response_metadata if said else {}
+        last = noted.get("origin"), noted.get("callgate", {}).get("model")
+        return sorted(self._channels, key=lambda channel: (channel.origin, channel.name) != last)
 
     async def _persist(
         self,
@@ -79,14 +99,14 @@ class Backend:
         request: Request,
         config: RunnableConfig,
         listener: Listener | None,
-        spent: list[UsageMetadata | None],
+        spent: list[Draft],
     ) -> AIMessage:
         retries = corrections = 0
         while True:
             draft = Draft(request.taken_ids, listener, hide_calls=bool(request.tools))
             try:
                 await channel.fill(draft, request, config, stream=listener is not None)
-                spent.append(draft.usage)
+                spent.append(draft)
                 return self._reply(draft, request, channel)
             except Exception as error:
                 fault = channel.diagnosis.of_exception(error)
@@ -120,16 +140,54 @@ class Backend:
                 metadata.pop("blocks", None)
         calls, unreadable = draft.read_calls()
         draft.settle(text, calls, unreadable)
-        remarks = Remarks(
-            provider=channel.provider, model=channel.name, ending=ending, unreadable=unreadable
+        noted = Remarks(
+            provider=channel.provider,
+            model=channel.name,
+            answered_by=_answered_by(metadata) or channel.name,
+            ending=ending,
+            unreadable=unreadable,
         )
         metadata |= {"finish_reason": draft.finish or None, "origin": channel.origin}
         return AIMessage(
             text,
             tool_calls=calls,
             additional_kwargs=draft.fields,
-            response_metadata=metadata | {"callgate": remarks},
+            response_metadata=metadata | {"callgate": noted},
         )
+
+
+def _listed(models: Any) -> list[Any]:
+    return list(models) if isinstance(models, list | tuple) else [models]
+
+
+def _conventional(provider: str) -> str:
+    return CONVENTIONAL_NAMES.get(provider, provider)
+
+
+def _answered_by(metadata: dict[str, Any]) -> str:
+    name = metadata.get("model_name") or metadata.get("model")
+    return name[:200] if isinstance(name, str) and name.isprintable() else ""
+
+
+def _bill(reply: AIMessage, spent: list[Draft]) -> None:
+    """Replies that were discarded are paid for too."""
+    used = [draft.usage for draft in spent]
+    reply.usage_metadata = reduce(add_usage, used) if all(used) else None
+    if reports_cost(remarks(reply)["provider"]):
+        costs: list[Any] = [draft.metadata.get("cost") for draft in spent]
+        if all(isinstance(cost, int | float) and 0 <= cost < math.inf for cost in costs):
+            remarks(reply)["cost"] = str(sum(Decimal(str(cost)) for cost in costs))
+
+
+def _span_attributes(reply: AIMessage) -> dict[str, Any]:
+    attributes: dict[str, Any] = {
+        "gen_ai.response.model": remarks(reply)["answered_by"],
+        "gen_ai.response.finish_reasons": [remarks(reply)["ending"]],
+    }
+    if used := reply.usage_metadata:
+        attributes["gen_ai.usage.input_tokens"] = used["input_tokens"]
+        attributes["gen_ai.usage.output_tokens"] = used["output_tokens"]
+    return attributes
 
 
 def _wait_before_retry(fault: TransientError, retries: int, channel: Channel) -> float:

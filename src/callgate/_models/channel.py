@@ -142,6 +142,10 @@ async def _streamed(
         whole: AIMessage = chunks[0]
         return whole
     reply = add_ai_message_chunks(*chunks)
+    for chunk in chunks:  # adding chunks up joins a name or a reason that came twice
+        reply.response_metadata.update(
+            (k, v) for k, v in chunk.response_metadata.items() if v and isinstance(v, str)
+        )
     calls = draft.joiner.calls
     from_server = "model_provider" in reply.response_metadata
     if from_server and not finish_of(reply) and calls and not calls[-1].closed:

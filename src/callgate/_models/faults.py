@@ -13,7 +13,7 @@ from typing import Any
 from langchain_core import exceptions as langchain
 from pydantic import BaseModel
 
-from callgate._core.errors import ModelError
+from callgate._core.errors import ModelError, TooLongError
 
 RETRIES = 3
 FIRST_WAIT = 0.5
@@ -28,8 +28,15 @@ _NO_CREDIT = re.compile(
 )
 _BAD_KEY = re.compile(r"invalid_api_key|authentication_error|API.key.(not valid|invalid)", re.I)
 _OVERFLOW = re.compile(
-    r"context[_ ](length|size|window)|prompt is too long|exceed the configured limit", re.I
+    r"context[_ ](length|size|window|limit)"  # OpenAI, Mistral, Ollama, llama.cpp, LM Studio
+    r"|(prompt|input) (is )?too long|exceed the configured limit"  # Anthropic, Bedrock, OpenAI
+    r"|input token count.{0,40}exceeds"  # Gemini
+    r"|maximum (model|prompt|allowed input) length|model token limit"  # vLLM, xAI, Kimi
+    r"|reduce the length of the (messages|prompt|input)|too many (input )?tokens"  # Groq, Cohere
+    r"|content'?: string too long",  # OpenAI, of one message
+    re.I,
 )
+_NEVER_WITHIN_RATE = re.compile(r"request too large for", re.I)
 _BAD_CALL = re.compile(r"tool_use_failed|(error parsing|failed to parse) tool call", re.I)
 
 
@@ -89,7 +96,8 @@ class Diagnosis:
             return ModelError(f"HTTP {status} redirects, which is not followed. Fix the base URL.")
         if _BAD_CALL.search(clues):
             return bad_call(said, str(error.get("failed_generation") or ""))
-        if status != 429 and _OVERFLOW.search(clues):
+        # A rate limit speaks of tokens too. Waiting helps, unless one request alone exceeds it.
+        if status == 413 or (_NEVER_WITHIN_RATE if status == 429 else _OVERFLOW).search(clues):
             return _overflow(detail)
         if status in (400, 422) and "tool_choice" in clues:
             return ForcingRefusedError(f"the request was refused {detail}.")
@@ -106,6 +114,9 @@ class Diagnosis:
         for ours in (error, error.__cause__):
             if isinstance(ours, ModelError):
                 return ours
+        detail = f"({self.quote(f'{type(error).__name__}: {error}').removesuffix(':')})"
+        if isinstance(error, langchain.ContextOverflowError):
+            return _overflow(detail)
         response = getattr(error, "response", None)
         status = getattr(error, "status_code", None) or getattr(response, "status_code", None)
         body = getattr(error, "body", None)
@@ -114,10 +125,9 @@ class Diagnosis:
         if isinstance(status, int) or isinstance(body, dict):
             status = status if isinstance(status, int) else 200
             return self.of_response(status, body or str(error), getattr(response, "headers", None))
-        detail = f"({self.quote(f'{type(error).__name__}: {error}').removesuffix(':')})"
         if "rate_limit_exceeded" in detail or _NO_CREDIT.search(detail):  # a Responses stream
             return self.of_response(429, str(error))
-        if isinstance(error, langchain.ContextOverflowError) or "context_length_exc" in detail:
+        if _OVERFLOW.search(detail) and "throttl" not in detail.lower():
             return _overflow(detail)
         # By name, so that no HTTP library has to be imported for its exceptions.
         families = {kind.__name__ for kind in type(error).__mro__}
@@ -158,8 +168,8 @@ def too_large(limit: int) -> ModelError:
     return ModelError(f"the reply is too large: over {limit // 2**20} MiB.")
 
 
-def _overflow(detail: str) -> ModelError:
-    return ModelError(
+def _overflow(detail: str) -> TooLongError:
+    return TooLongError(
         f"the conversation does not fit the model's context {detail}. "
         "Lower Limits.history_tokens or Limits.result_chars."
     )

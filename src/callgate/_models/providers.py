@@ -25,6 +25,8 @@ class Provider:
     """Fields demanded of each reply in the history, with stand-ins for replies made elsewhere."""
     first_call_defaults: Mapping[str, Any] = field(default_factory=dict)
     """The same, for the first call of each reply."""
+    reports_cost: bool = False
+    """Its `usage.cost` is in US dollars. That of an unknown server may be in anything."""
 
 
 _MAX_TOKENS = {"max_completion_tokens": "max_tokens"}
@@ -64,6 +66,27 @@ PROVIDERS = {
         "OPENROUTER_API_KEY",
         many_vendors=True,
         renamed_options=_MAX_TOKENS,
+        reports_cost=True,
     ),
     "vllm": Provider("http://localhost:8000/v1", strict_turns=True),
 }
+
+# Where OpenTelemetry's GenAI conventions spell a provider otherwise than we or LangChain do.
+CONVENTIONAL_NAMES = {
+    "amazon_bedrock": "aws.bedrock",
+    "azure": "azure.ai.openai",
+    "azure_ai": "azure.ai.inference",
+    "bedrock": "aws.bedrock",
+    "bedrock_converse": "aws.bedrock",
+    "gemini": "gcp.gemini",
+    "google_genai": "gcp.gemini",
+    "google_vertexai": "gcp.vertex_ai",
+    "ibm": "ibm.watsonx.ai",
+    "mistral": "mistral_ai",
+    "mistralai": "mistral_ai",
+    "xai": "x_ai",
+}
+
+
+def reports_cost(provider: str) -> bool:
+    return provider in PROVIDERS and PROVIDERS[provider].reports_cost

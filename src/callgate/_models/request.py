@@ -7,7 +7,7 @@ an object as its arguments and an id that is new to the conversation. It has no
 
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
-from typing import Any, Literal, Protocol, TypedDict
+from typing import Any, Literal, NotRequired, Protocol, TypedDict
 
 from langchain_core.messages import AIMessage, BaseMessage, ToolCall
 
@@ -46,6 +46,10 @@ class Remarks(TypedDict):
     provider: str
     model: str
     """The name that the model was asked for by."""
+    answered_by: NotRequired[str]
+    """The model that the server says answered, else `model`. Older stored replies lack it."""
+    cost: NotRequired[str]
+    """US dollars, as a decimal, where the server says what it charged."""
     ending: Literal["stop", "length", "refusal"]
     unreadable: Mapping[str, str]
     """By call id, what to tell the model about arguments that are cut off or not an object."""

@@ -28,6 +28,8 @@ def read_event(event: Any, diagnosis: Diagnosis) -> Piece:
         if not calls and message.get("function_call"):
             calls = [{"function": message["function_call"]}]
         streamed = bool(choice.get("delta"))
+        usage = event.get("usage") or (event.get("x_groq") or {}).get("usage")
+        metadata = {"model_name": event["model"]} if event.get("model") else {}
         return Piece(
             text=_text(message.get("content")),
             refusal=_text(message.get("refusal")),
@@ -37,8 +39,8 @@ def read_event(event: Any, diagnosis: Diagnosis) -> Piece:
             ],
             fields={name: message[name] for name in REPLY_FIELDS if message.get(name) is not None},
             finish=str(choice.get("finish_reason") or ""),
-            usage=_usage(event.get("usage") or (event.get("x_groq") or {}).get("usage")),
-            metadata={"model_name": event["model"]} if event.get("model") else {},
+            usage=_usage(usage),
+            metadata=metadata | _cost(usage) if usage else metadata,
         )
     except (AttributeError, LookupError, TypeError):
         raise not_a_completion(diagnosis.quote(str(event))) from None
@@ -99,6 +101,20 @@ def _usage(usage: object) -> UsageMetadata | None:
     if reasoning := _count(usage.get("completion_tokens_details"), "reasoning_tokens"):
         read["output_token_details"] = {"reasoning": reasoning}
     return read
+
+
+def _cost(usage: Any) -> dict[str, float]:
+    """With the user's own vendor key, OpenRouter's `cost` is its fee alone."""
+    match usage:
+        case {
+            "is_byok": True,
+            "cost": int() | float() as fee,
+            "cost_details": {"upstream_inference_cost": int() | float() as rest},
+        }:
+            return {"cost": round(fee + rest, 12)}
+        case {"cost": int() | float() as cost}:
+            return {"cost": cost}
+    return {}
 
 
 def _count(usage: object, name: str) -> int | None:

@@ -4,19 +4,15 @@ from collections.abc import Iterable, Mapping
 from decimal import Decimal
 
 from langchain_core.messages import AIMessage
-from langchain_core.messages.ai import UsageMetadata
 
 from callgate._core.errors import UsageError
 from callgate._core.records import Limits, Price, Reason, Usage
-from callgate._models.request import remarks
-from callgate._run.prices import cost_of
-
-_ONE_TOKEN = UsageMetadata(input_tokens=1, output_tokens=0, total_tokens=1)
+from callgate._models.prices import cost_of_reply, has_price
 
 
 def require_prices(models: Iterable[tuple[str, str]], prices: Mapping[str, Price]) -> None:
     for provider, model in models:
-        if cost_of(provider, model, _ONE_TOKEN, prices) is None:
+        if not has_price(provider, model, prices):
             raise UsageError(
                 f"Limits.cost needs a price for the model {model!r}, and none is known. "
                 f"Give one: Agent(prices={{{model!r}: Price(input=..., output=...)}})."
@@ -41,7 +37,7 @@ class Meter:
         self._tokens = None
         if so_far.input_tokens is not None and so_far.output_tokens is not None:
             self._tokens = so_far.input_tokens, so_far.output_tokens
-        self._bill: tuple[Decimal | None, tuple[tuple[str, str, UsageMetadata], ...]]
+        self._bill: tuple[Decimal | None, tuple[AIMessage, ...]]
         self._bill = so_far.cost, ()
 
     def add(self, reply: AIMessage) -> Usage:
@@ -55,7 +51,7 @@ class Meter:
             self._tokens[1] + used["output_tokens"],
         )
         cost, unpriced = self._bill
-        self._bill = cost, (*unpriced, (remarks(reply)["provider"], remarks(reply)["model"], used))
+        self._bill = cost, (*unpriced, reply)
         return Usage(
             requests=self._requests,
             input_tokens=self._tokens[0],
@@ -66,8 +62,8 @@ class Meter:
 
     def _cost(self) -> Decimal | None:
         total, unpriced = self._bill
-        for provider, model, used in unpriced:
-            cost = cost_of(provider, model, used, self._prices)
+        for reply in unpriced:
+            cost = cost_of_reply(reply, self._prices)
             total = None if total is None or cost is None else total + cost
         self._bill = total, ()
         return total

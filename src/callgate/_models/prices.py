@@ -1,0 +1,70 @@
+"""What a reply costs: by the user's prices, else by the server's word, else by genai-prices."""
+
+from collections.abc import Mapping
+from decimal import Decimal
+from typing import Any
+
+from langchain_core.messages import AIMessage, UsageMetadata
+
+from callgate._core.records import Price
+from callgate._models.providers import reports_cost
+from callgate._models.request import remarks
+
+# Their names say nothing of a price: a deployment or a self-hosted model can be called anything.
+_UNLISTED = {"azure", "llamacpp", "lmstudio", "ollama", "vllm"}
+_ONE_TOKEN = UsageMetadata(input_tokens=1, output_tokens=0, total_tokens=1)
+
+
+def cost_of_reply(reply: AIMessage, prices: Mapping[str, Price]) -> Decimal | None:
+    """US dollars, or `None` where the reply has no usage or its model no known price."""
+    noted, usage = remarks(reply), reply.usage_metadata
+    if usage is None:
+        return None
+    if price := _given(noted["provider"], noted["model"], prices):
+        cached = usage.get("input_token_details", {}).get("cache_read") or 0
+        parts = [
+            (usage["input_tokens"] - cached, price.input),
+            (cached, price.input if price.cached_input is None else price.cached_input),
+            (usage["output_tokens"], price.output),
+        ]
+        return sum((tokens * Decimal(str(rate)) for tokens, rate in parts), Decimal(0)) / 10**6
+    if "cost" in noted:
+        return Decimal(noted["cost"])
+    return _listed(noted["provider"], noted["model"], usage)
+
+
+def has_price(provider: str, model: str, prices: Mapping[str, Price]) -> bool:
+    if _given(provider, model, prices) or reports_cost(provider):
+        return True
+    return _listed(provider, model, _ONE_TOKEN) is not None
+
+
+def _given(provider: str, model: str, prices: Mapping[str, Price]) -> Price | None:
+    return prices.get(f"{provider}:{model}") or prices.get(model)
+
+
+def _listed(provider: str, model: str, usage: UsageMetadata) -> Decimal | None:
+    if provider == "local":
+        return Decimal(0)
+    if provider in _UNLISTED:
+        return None
+
+    import genai_prices
+
+    details: Mapping[str, Any] = usage.get("input_token_details") or {}
+    # langchain-anthropic moves the tokens written to the cache under their lifetimes.
+    for_minutes, for_an_hour = (
+        details.get(f"ephemeral_{t}_input_tokens") or 0 for t in ("5m", "1h")
+    )
+    listed = genai_prices.Usage(
+        input_tokens=usage["input_tokens"],
+        output_tokens=usage["output_tokens"],
+        cache_read_tokens=details.get("cache_read") or None,
+        cache_write_tokens=for_minutes + for_an_hour or details.get("cache_creation") or None,
+        cache_write_1h_tokens=for_an_hour or None,
+    )
+    try:
+        provider_id = None if provider == "compatible" else provider
+        return genai_prices.calc_price(listed, model, provider_id=provider_id).total_price
+    except (LookupError, ValueError):  # ValueError: counts that contradict each other
+        return None

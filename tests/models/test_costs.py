@@ -1,0 +1,58 @@
+"""What a reply cost, and which model gave it."""
+
+from decimal import Decimal
+
+import pytest
+
+from callgate import Limits, Price
+from tests.models.conftest import model_at
+from tests.models.wire import USAGE, Raw, chat, claude, delta, sse
+
+
+@pytest.mark.parametrize(("lifetime", "cost"), [("5m", "0.375"), ("1h", "0.6")])
+def test_a_write_to_claudes_cache_costs_more_than_input(serve, desk, lifetime, cost):
+    written = {"ephemeral_5m_input_tokens": 0, "ephemeral_1h_input_tokens": 0}
+    written[f"ephemeral_{lifetime}_input_tokens"] = 100_000
+    usage = {"input_tokens": 0, "output_tokens": 0, "cache_creation_input_tokens": 100_000}
+    server = serve(claude("Done.", **usage, cache_creation=written))
+    assert desk.run(model_at(server, "anthropic:claude-sonnet-4-5")).usage.cost == Decimal(cost)
+
+
+@pytest.mark.parametrize(
+    ("reported", "cost"),
+    [
+        ({"cost": 0.0021, "cost_details": {"upstream_inference_cost": 0.002}}, "0.0042"),
+        ({"cost": 0.1, "is_byok": True, "cost_details": {"upstream_inference_cost": 2}}, "4.2"),
+        ({"cost": 0}, "0"),
+    ],
+)
+def test_openrouters_own_figure_is_the_cost_of_each_attempt(serve, desk, reported, cost):
+    server = serve(chat(" ", usage=USAGE | reported), chat("Done.", usage=USAGE | reported))
+    agent = desk.agent(model_at(server, "openrouter:new/unlisted"), limits=Limits(cost=10))
+    assert desk.run(agent).usage.cost == Decimal(cost)
+
+
+@pytest.mark.parametrize(
+    ("spec", "cost"), [("compatible:m", 3), ("openrouter:a/b", -1), ("openrouter:a/b", "free")]
+)
+def test_a_figure_that_may_not_be_dollars_is_no_cost(serve, desk, spec, cost):
+    server = serve(chat("Done.", usage=USAGE | {"cost": cost}))
+    assert desk.run(model_at(server, spec)).usage.cost is None
+
+
+def test_the_users_price_comes_before_the_servers(serve, desk):
+    model = model_at(serve(chat("Done.", usage=USAGE | {"cost": 3})), "openrouter:a/b")
+    agent = desk.agent(model, prices={"a/b": Price(input=1, output=2)})
+    assert desk.run(agent).usage.cost == Decimal("0.00004")
+
+
+@pytest.mark.parametrize("spec", ["gemini:m", "openai:m", "azure:m"])
+@pytest.mark.parametrize(("said", "noted"), [("m-2026-01", "m-2026-01"), (None, "m")])
+def test_a_reply_names_the_model_that_answered(serve, desk, spec, said, noted):
+    def answer(body):
+        if body.get("stream"):  # OpenRouter repeats the finish reason in the event with the usage
+            return sse(e | {"model": said} for e in [delta("stop", content="Hi."), delta("stop")])
+        return Raw(chat("Hi.")(body).body | {"model": said})
+
+    reply = desk.run(model_at(serve(answer), spec)).messages[-1]
+    assert reply.response_metadata["callgate"]["answered_by"] == noted
