@@ -1,13 +1,13 @@
 """Names that every provider accepts, and the `include` patterns that choose among them."""
 
 import re
-import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from itertools import count
 
 from callgate._core.errors import UsageError
+from callgate._core.text import unaccented
 
 _LENGTH = 64
 TOOL_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
@@ -32,12 +32,7 @@ def valid_names(wanted: Sequence[str], valid: re.Pattern[str]) -> list[str]:
 
 
 def _plain(name: str) -> str:
-    # Unicode has no decomposition for ł.
-    letters = unicodedata.normalize("NFKD", name.replace("ł", "l").replace("Ł", "L"))
-    words = re.findall(
-        r"[A-Za-z0-9-]+", "".join(c for c in letters if not unicodedata.combining(c))
-    )
-    return "_".join(words)[:_LENGTH] or "unnamed"
+    return "_".join(re.findall(r"[A-Za-z0-9-]+", unaccented(name)))[:_LENGTH] or "unnamed"
 
 
 def choose(

@@ -4,12 +4,12 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
-from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 from yarl import URL
 
 from callgate._core.errors import OutcomeUnknownError, ToolError
+from callgate._core.proxies import certificates, proxy_for
 from callgate._sources.credentials import Redactor
 
 SAFE_METHODS = ("GET", "HEAD")
@@ -52,7 +52,8 @@ async def exchange(
             raise _failure(request, error) from None
 
     url = request.url
-    proxy = None if proxy_bypass(url.host or "") else getproxies().get(url.scheme)
+    if (proxy := proxy_for(url)) and not proxy.lower().startswith("http"):
+        raise ToolError("Only an HTTP proxy can be used. Set https_proxy, http_proxy or no_proxy.")
     timeout = aiohttp.ClientTimeout(total=seconds, connect=_CONNECT_SECONDS)
     try:
         # A session for each call is tied to no event loop, and shares no cookie between callers.
@@ -64,6 +65,7 @@ async def exchange(
                     headers=request.headers,
                     data=request.body,
                     allow_redirects=False,
+                    ssl=certificates() if url.scheme == "https" else True,
                     skip_auto_headers=["Content-Type"],
                 ) as reply:
                     target = _redirect(request, reply) if redirects_left else None
@@ -132,6 +134,8 @@ def _failure(request: Request, error: Exception) -> ToolError:
     """The library's own words stay out of the message: they can quote the URL and the headers."""
     if isinstance(error, aiohttp.ClientSSLError):
         return ToolError("No secure connection to the API: its certificate or TLS was refused.")
+    if isinstance(error, aiohttp.ClientHttpProxyError):
+        return ToolError(f"The proxy answered HTTP {error.status}, so nothing was sent.")
     if isinstance(error, aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError):
         return ToolError("The API cannot be reached.", retryable=True)
     message = "The connection ended before the API had answered."
