@@ -14,7 +14,9 @@ agent = Agent(TOOLS, prompt=PROMPT, name="shop", on_stop=hand_off_stopped_run)
 
 app = cli(agent, default_context=demo_sign_in)
 app.command("import")(commands.import_files)
+app.command("import-policies")(commands.import_policies)
 app.command("inbox")(commands.inbox)
+app.command("notify")(commands.notify)
 
 if __name__ == "__main__":
     app()

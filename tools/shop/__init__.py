@@ -1,19 +1,40 @@
 """A shop's tools, over the database that `SHOP_DATABASE_URL` names."""
 
-from tools.shop.orders import cancel_order, demo_sign_in, get_order_status
+from tools.shop.orders import (
+    cancel_order,
+    demo_sign_in,
+    get_order_status,
+    list_orders,
+    request_return,
+)
+from tools.shop.policies import search_policies
 from tools.shop.products import check_stock, get_price, search_products
-from tools.shop.tickets import hand_off, hand_off_stopped_run
+from tools.shop.tickets import forget_tickets, hand_off, hand_off_stopped_run
 
-TOOLS = [get_price, check_stock, search_products, get_order_status, cancel_order, hand_off]
+TOOLS = [
+    get_price,
+    check_stock,
+    search_products,
+    get_order_status,
+    cancel_order,
+    hand_off,
+    search_policies,
+    list_orders,
+    request_return,
+]
 
 __all__ = [
     "TOOLS",
     "cancel_order",
     "check_stock",
     "demo_sign_in",
+    "forget_tickets",
     "get_order_status",
     "get_price",
     "hand_off",
     "hand_off_stopped_run",
+    "list_orders",
+    "request_return",
+    "search_policies",
     "search_products",
 ]

@@ -1,6 +1,8 @@
-"""The shop owner's commands: `import` and `inbox`."""
+"""The shop owner's commands."""
 
 import json
+from collections import Counter
+from itertools import chain
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -9,9 +11,12 @@ import typer
 from rich.console import Console
 from rich.text import Text
 
+from tools.shop import notices, schema
 from tools.shop.database import ShopError, reading, writing
-from tools.shop.schema import cancellations, orders, tickets
-from tools.shop.text import one_line
+from tools.shop.inbox import as_text, cancellations_of, close_tickets, tickets_of
+from tools.shop.pages import library
+from tools.shop.pages.sections import of_file
+from tools.shop.text import one_line, shorten
 
 
 def import_files(
@@ -78,36 +83,56 @@ def inbox(
 ) -> None:
     """List the tickets, and the orders that customers cancelled here."""
     if close:
-        with writing() as db:
-            for ticket in set(close):
-                if not db.execute(tickets.delete().where(tickets.c.id == ticket)).rowcount:
-                    raise ShopError(f"There is no ticket {ticket}. Nothing was closed.")
-    t, c, o = tickets.c, cancellations.c, orders.c
-    queries = {
-        "tickets": sa.select(t.id, t.created_at, t.customer, t.summary).order_by(t.id),
-        # A cancellation waits here until an import shows that the owner has carried it out.
-        "cancellations": sa.select(
-            o.number.label("order_id"),
-            c.created_at,
-            o.email.label("customer"),
-            c.reason,
-            o.status.label("imported_status"),
-        )
-        .where(c.order_key == o.key, o.status.not_in(["cancelled", "refunded"]))
-        .order_by(c.created_at),
-    }
+        close_tickets(close)
     with reading() as db:
-        found = {name: list(map(dict, db.execute(q).mappings())) for name, q in queries.items()}
+        found = {"tickets": tickets_of(db), "cancellations": cancellations_of(db)}
+        unsent = db.scalar(sa.select(sa.func.count()).select_from(schema.notices))
     if as_json:
         typer.echo(json.dumps(found, indent=2, ensure_ascii=False, default="{:%FT%TZ}".format))
         return
-    for row in found["tickets"]:
-        who = row["customer"] or "not signed in"
-        typer.echo(f"Ticket {row['id']}, {row['created_at']:%F %R} UTC, {who}\n  {row['summary']}")
-    for row in found["cancellations"]:
-        typer.echo(
-            f"Order {row['order_id']} cancelled, {row['created_at']:%F %R} UTC, {row['customer']}\n"
-            f"  Reason: {row['reason']}. Your shop's data still says {row['imported_status']}."
-        )
+    for row in found["tickets"] + found["cancellations"]:
+        typer.echo(as_text(row))
     if not any(found.values()):
         typer.echo("The inbox is empty.")
+    if unsent:
+        typer.echo(f"Notices not sent yet: {unsent}. `notify` tries them now.")
+
+
+def notify() -> None:
+    """Send the e-mails and webhooks about tickets that have not gone out yet."""
+    if failures := notices.deliver(early=True, seconds=120):
+        raise ShopError(f"{len(failures)} not sent, and kept for the next try. {failures[0]}")
+    with reading() as db:
+        unsent = db.scalar(sa.select(sa.func.count()).select_from(schema.notices))
+    typer.echo(f"Notices not sent yet: {unsent}." if unsent else "No notice is waiting.")
+
+
+def import_policies(
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Markdown, text or HTML.")],
+    encoding: Annotated[str, typer.Option(help="Such as cp1250.")] = "utf-8",
+    retire_missing: Annotated[
+        bool, typer.Option("--retire-missing", help="Remove the pages of all other files.")
+    ] = False,
+) -> None:
+    """Import your pages on delivery, returns, payment and contact.
+
+    A file replaces the earlier one of its name, and may have 2 MB.
+    """
+    paths = list(dict.fromkeys(path.absolute() for path in files))
+    names = Counter(path.name for path in paths)
+    pages = {}
+    for path in paths:
+        source = one_line(path.name if names[path.name] == 1 else "/".join(path.parts[-2:]))
+        if source in pages:
+            raise ShopError(f"Two files are called {source}. Nothing was imported.")
+        pages[source] = of_file(path, source, encoding)
+        if not pages[source]:
+            raise ShopError(f"{source} has no text. Nothing was imported.")
+    s = schema.sections.c
+    with writing() as db:
+        old = ~s.synced if retire_missing else s.source.in_(pages)
+        library.replace(db, old, chain(*pages.values()), synced=False)
+    for source, sections in pages.items():
+        titles = list(dict.fromkeys(section.title for section in sections))
+        counted = f"{len(titles)} section{'s' * (len(titles) > 1)}"
+        typer.echo(f"{source}: {counted} ({shorten('; '.join(titles), 300)})")

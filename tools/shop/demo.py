@@ -59,6 +59,18 @@ _PRODUCTS = {
     ],
 }
 
+_ATTRIBUTES = {
+    "SP-620": {"Wodoodporny (Waterproof)": "IPX7", "Bateria (Battery)": "12 h"},
+    "HP-610": {"Łączność (Connection)": "Bluetooth", "Bateria (Battery)": "30 h"},
+    "BP-860": {"Pojemność (Capacity)": "20 l"},
+}
+_REGULAR_PRICES = {"PB-840": "149.00", "DL-910": "129.00"}  # of what is on sale
+_PARCEL = {
+    "carrier": "InPost",
+    "tracking_number": "620012345678",
+    "tracking_url": "https://example.com/track/620012345678",
+}
+
 # Number, customer, status, order date, delivery date, count of each SKU.
 _ORDERS = [
     ("ORD-123456", CUSTOMER, "pending", "2026-12-21", "2027-01-08", {"KB-100": 1, "CB-820": 2}),
@@ -87,13 +99,18 @@ def fill(db: sa.Connection) -> None:
         for category, rows in _PRODUCTS.items()
         for sku, name, alias, price, count in rows
     }
+    prices = {sku: product.price or 0 for sku, product in products.items()}
+    for sku, attributes in _ATTRIBUTES.items():
+        products[sku].attributes = attributes
+    for sku, regular in _REGULAR_PRICES.items():
+        products[sku].sale_price, products[sku].price = products[sku].price, Decimal(regular)
     orders = [
         {
             "key": number.lower(),
             "number": number,
             "email": email,
             "status": status,
-            "total": sum((products[sku].price or 0) * count for sku, count in items.items()),
+            "total": sum(prices[sku] * count for sku, count in items.items()),
             "currency": "PLN",
             "order_date": date.fromisoformat(ordered),
             "delivery_date": date.fromisoformat(delivery) if delivery else None,
@@ -101,6 +118,7 @@ def fill(db: sa.Connection) -> None:
                 {"name": products[sku].full_name, "sku": sku, "quantity": count}
                 for sku, count in items.items()
             ],
+            **(_PARCEL if status == "shipped" else dict.fromkeys(_PARCEL)),
         }
         for number, email, status, ordered, delivery, items in _ORDERS
     ]

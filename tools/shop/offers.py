@@ -1,51 +1,44 @@
 """What a customer is told of a product at this moment."""
 
-from dataclasses import replace
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from datetime import datetime
 from decimal import ROUND_HALF_UP, Decimal
-from typing import Any
+from itertools import islice
+from typing import Any, Literal
 
 import sqlalchemy as sa
 
+from tools.shop.backend import Family
 from tools.shop.schema import Product, products
-from tools.shop.text import shorten
+from tools.shop.text import shorten, stem, words
 
 VARIANTS_SHOWN = 8
+ATTRIBUTES_SHOWN = 12
+Sort = Literal["relevance", "cheapest", "dearest"]
 
 
-def offer(db: sa.Connection, key: str, *, detail: bool = False) -> dict[str, Any]:
-    """A product's price and stock. `detail` adds its variants."""
-    [product] = _load(db, products.c.key == key)
-    if product.parent_key:
-        [parent] = _load(db, products.c.key == product.parent_key)
-        result = _single(_inherit(product, parent))
-        product = parent
-    elif variants := _load(db, products.c.parent_key == key):
-        shown = [_inherit(variant, product) for variant in variants if not variant.hidden]
-        result = _family(product, shown, detail)
-    else:
-        result = _single(product)
-    if result["price"] is None and "price_from" not in result:
-        result["note"] = "No price is listed. The shop's staff can give it."
-    elif product.before_tax:
-        result["tax"] = "not included"
-    return result
+@dataclass(frozen=True)
+class Wanted:
+    """What a customer asks of the price."""
+
+    lowest: Decimal | None = None
+    highest: Decimal | None = None
+    on_sale: bool = False
+
+    def __bool__(self) -> bool:
+        return self != Wanted()
+
+    def admits(self, product: Product) -> bool:
+        if (price := price_now(product)) is None:
+            return not self
+        if self.on_sale and price == product.price:
+            return False
+        return (self.lowest or 0) <= price and (self.highest is None or price <= self.highest)
 
 
-def about(db: sa.Connection, key: str) -> dict[str, str]:
-    """A product's category and description, where it has them."""
-    [product] = _load(db, products.c.key == key)
-    inherited = about(db, product.parent_key) if product.parent_key else {}
-    own = {"category": shorten(product.category, 80), "description": product.description}
-    return inherited | {name: text for name, text in own.items() if text}
-
-
-def _load(db: sa.Connection, which: sa.ColumnElement[bool]) -> list[Product]:
-    rows = db.execute(products.select().where(which).order_by(products.c.key))
-    return [Product(**row) for row in rows.mappings()]
-
-
-def _inherit(variant: Product, parent: Product) -> Product:
+def inherit(variant: Product, parent: Product) -> Product:
     """A variant with a surcharge follows its parent's price and sale."""
     if variant.surcharge is None or parent.price is None:
         return variant
@@ -61,7 +54,7 @@ def _inherit(variant: Product, parent: Product) -> Product:
     )
 
 
-def _price_now(product: Product) -> Decimal | None:
+def price_now(product: Product) -> Decimal | None:
     price, sale = product.price, product.sale_price
     now = datetime.now()
     if price is None or not (product.sale_starts or now) <= now <= (product.sale_ends or now):
@@ -71,11 +64,112 @@ def _price_now(product: Product) -> Decimal | None:
     return sale if sale is not None and 0 <= sale < price else price
 
 
+@dataclass
+class Choice:
+    """A product or one variant, as it was asked for."""
+
+    family: Family
+    product: Product
+    variants: list[Product] | None = None
+    """Those that it stands for, if it is a product with variants."""
+    partial: bool = False
+    """Whether others were left out for their price."""
+
+    def rank(self, sort: Sort) -> Decimal:
+        priced = [self.product] if self.variants is None else self.variants
+        prices = [price for each in priced if (price := price_now(each)) is not None]
+        if not prices:
+            return Decimal("Infinity")
+        return min(prices) if sort == "cheapest" else -max(prices)
+
+
+def families_of(db: sa.Connection, keys: list[str]) -> list[Family]:
+    """The stored products of these keys, or their parents, with all their variants."""
+    p = products.c
+    tops = db.scalars(sa.select(sa.func.coalesce(p.parent_key, p.key)).where(p.key.in_(keys))).all()
+    query = products.select().where(p.key.in_(tops) | p.parent_key.in_(tops)).order_by(p.key)
+    rows = [Product(**row) for row in db.execute(query).mappings()]
+    found = {row.key: Family(row) for row in rows if not row.parent_key}
+    for row in rows:
+        if row.parent_key:
+            found[row.parent_key].variants.append(row)
+    return list(found.values())
+
+
+def narrowed(keys: list[str], families: Iterable[Family], wanted: Wanted) -> list[Choice]:
+    """What is on show under these keys at the wanted price, in their order."""
+    choices: dict[str, Choice] = {}
+    for family in families:
+        parent = family.product
+        if parent.hidden:
+            continue
+        shown = [inherit(variant, parent) for variant in family.variants if not variant.hidden]
+        fitting = list(filter(wanted.admits, shown))
+        choices |= {variant.key: Choice(family, variant) for variant in fitting}
+        if not family.variants:
+            if wanted.admits(parent):
+                choices[parent.key] = Choice(family, parent)
+        elif len(fitting) == 1 < len(shown):
+            choices[parent.key] = Choice(family, fitting[0])
+        elif fitting or not wanted:
+            choices[parent.key] = Choice(family, parent, fitting, len(fitting) < len(shown))
+    return [choices[key] for key in keys if key in choices]
+
+
+def offer(choice: Choice, *, detail: bool = False) -> dict[str, Any]:
+    """A product's price and stock. `detail` adds its variants."""
+    if choice.variants is None:
+        result = _single(choice.product)
+    else:
+        result = _family(choice.family, choice.variants, detail or choice.partial)
+    if result["price"] is None and "price_from" not in result:
+        result["note"] = "No price is listed. The shop's staff can give it."
+    elif choice.family.product.before_tax:
+        result["tax"] = "not included"
+    return result
+
+
+def links(choice: Choice) -> dict[str, Any]:
+    """Its page, picture and attributes, where it has them. A variant falls back on its parent."""
+    own, parent = choice.product, choice.family.product
+    attributes = parent.attributes | own.attributes
+    if own is not parent:  # it does not come in its siblings' sizes
+        options = set(words(own.options))
+        for name, listed in parent.attributes.items():
+            if mine := [v for v in listed.split(", ") if words(v) and options >= set(words(v))]:
+                attributes[name] = own.attributes.get(name) or ", ".join(mine)
+    found = {
+        "url": own.url or parent.url,
+        "image": own.image or parent.image,
+        "attributes": {
+            shorten(name, 40): shorten(value, 120)
+            for name, value in islice(attributes.items(), ATTRIBUTES_SHOWN)
+        },
+    }
+    return {name: value for name, value in found.items() if value}
+
+
+def about(choice: Choice, query: str, room: int) -> dict[str, str]:
+    """Its category and description, and what the long description adds that bears on the query."""
+    own, parent = choice.product, choice.family.product
+    short = own.description or parent.description
+    asked = set(map(stem, words(query))) - set(map(stem, words(own.full_name)))
+    sentences = re.split(r"(?<=[.!?]) ", own.long_description or parent.long_description)
+    sentences = [each for each in sentences if each not in short]
+    sentences.sort(key=lambda each: -len(asked.intersection(map(stem, words(each)))))
+    found = {
+        "category": shorten(own.category or parent.category, 80),
+        "description": short,
+        "details": shorten(" ".join(sentences), room),
+    }
+    return {name: text for name, text in found.items() if text}
+
+
 def _single(product: Product) -> dict[str, Any]:
     result: dict[str, Any] = {
         "name": product.full_name,
         "sku": product.sku,
-        "price": _price_now(product),
+        "price": price_now(product),
         "currency": product.currency,
         "available": product.available,
         "quantity": product.quantity,
@@ -87,13 +181,15 @@ def _single(product: Product) -> dict[str, Any]:
     return result
 
 
-def _family(parent: Product, variants: list[Product], detail: bool) -> dict[str, Any]:
+def _family(family: Family, variants: list[Product], detail: bool) -> dict[str, Any]:
     """A product with variants has their price and their stock."""
+    parent = family.product
     own, offers = _single(parent), [_single(variant) for variant in variants]
     prices = {each["price"] for each in offers}
     currencies = {each["currency"] for each in offers if each["price"] is not None}
     states = {variant.available for variant in variants}
-    counts = [variant.quantity for variant in variants if variant.available is not False]
+    stocked = [variant for variant in variants if variant.available is not False]
+    counts = {None if v.key in family.pooled else v.key: v.quantity for v in stocked}.values()
     result = {
         "name": own["name"],
         "sku": own["sku"] or (offers[0]["sku"] if len(offers) == 1 else None),

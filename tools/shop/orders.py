@@ -1,7 +1,9 @@
-"""The tools that read and cancel orders. Each sees only the caller's own."""
+"""The tools that read, cancel and return orders. Each sees only the caller's own."""
 
+import os
 import re
-from datetime import UTC, datetime
+from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any, Literal
 
 import sqlalchemy as sa
@@ -9,13 +11,20 @@ from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import tool
 from pydantic import BaseModel, ConfigDict, Field
 
-from callgate import ToolError, context, idempotency_key, policy
+from callgate import OutcomeUnknownError, ToolError, context, idempotency_key, policy
 from tools.shop import demo
-from tools.shop.database import reading, writing
-from tools.shop.schema import cancellations, orders, state
-from tools.shop.text import one_line
+from tools.shop.backend import Backend, NotPermittedError, Order, backend_of
+from tools.shop.customers import customer, email_of
+from tools.shop.database import ShopError, reading
+from tools.shop.schema import state
+from tools.shop.text import order_key, words
+from tools.shop.tickets import file_for
 
+__all__ = ["customer", "order_key"]
+
+ORDERS_SHOWN = 10
 Reason = Literal["changed_mind", "wrong_order", "other"]
+_OVER = ("cancelled", "refunded")
 # What a customer types around the number: "order no. 1001."
 _LABEL = re.compile(r"^(?:(?:order|zam[oó]wieni[ea]|number|numer|n[or])\b[.: ]*)+|[.,?!]+$", re.I)
 
@@ -24,56 +33,85 @@ class OrderArguments(BaseModel):
     model_config = ConfigDict(coerce_numbers_to_str=True, str_strip_whitespace=True)
 
     order_id: str = Field(
-        min_length=1,
-        max_length=100,
-        description="The order number, exactly as the customer gave it.",
-        examples=["ORD-000123"],
+        min_length=1, max_length=100, description="The order number.", examples=["ORD-000123"]
     )
 
 
 class CancelArguments(OrderArguments):
-    reason: Reason = Field(description="Why the customer cancels.", examples=["changed_mind"])
+    reason: Reason = Field(examples=["changed_mind"])
+
+
+class ReturnArguments(OrderArguments):
+    reason: str = Field(
+        max_length=1000, description="Why, in the customer's words.", examples=["Too small."]
+    )
 
 
 @policy(read_only=True)
 @tool(args_schema=OrderArguments)
 def get_order_status(order_id: str, config: RunnableConfig) -> dict[str, Any]:
-    """Get an order's status, items and delivery date. Use when the customer asks about an order.
-    Do not use without an order number: ask for it."""
-    with reading() as db:
-        order = _own_order(db, order_id, config)
-    status = _status(order)
-    delivery = None if status == "cancelled" else order["delivery_date"]
-    return {
-        "order_id": order["number"],
-        "status": status,
-        "items": order["items"],
-        "total": order["total"],
-        "currency": order["currency"],
-        "order_date": order["order_date"] and order["order_date"].isoformat(),
-        "delivery_date": delivery and delivery.isoformat(),
-    }
+    """Get an order's status, items, delivery date and tracking. Only with its number."""
+    _, order = _own_order(context(config), order_id)
+    return _shown(order)
 
 
-@policy(approval=True, exclusive=True)
+@policy(read_only=True)
+@tool
+def list_orders(config: RunnableConfig) -> dict[str, Any]:
+    """List the customer's orders and parcels, newest first. Use when no order number is given."""
+    shop, email = _signed_in(context(config))
+    found = shop.orders(email)
+    result: dict[str, Any] = {"orders": [_shown(order) for order in found[:ORDERS_SHOWN]]}
+    if not found:
+        result["note"] = "The customer has no orders."
+    elif len(found) > ORDERS_SHOWN:
+        result["note"] = "There are older ones too. Ask for the number."
+    return result
+
+
+@policy(approval=True, exclusive=True, timeout=60)
 @tool(args_schema=CancelArguments)
 def cancel_order(order_id: str, reason: Reason, config: RunnableConfig) -> dict[str, Any]:
-    """Cancel a pending order. Use only when the customer asks to cancel and gives its number.
-    Do not use for returns or refunds."""
+    """Cancel an order, only when asked to. Not for returns."""
     call_key = idempotency_key(config)
-    with writing() as db:
-        order = _own_order(db, order_id, config)
-        if _status(order) == "pending":
-            db.execute(
-                cancellations.insert().values(
-                    order_key=order["key"], reason=reason, call_key=call_key, created_at=utc_now()
-                )
-            )
-        elif not (call_key and call_key == order["call_key"]):  # else this very call did it
-            raise ToolError(
-                f"Order {order['number']} cannot be cancelled: its status is {_status(order)}."
-            )
-    return {"order_id": order["number"], "status": "cancelled", "reason": reason}
+    shop, order = _own_order(context(config), order_id)
+    result = {"order_id": order.number, "status": "cancelled", "reason": reason}
+    if order.status == "cancelled" and call_key and shop.cancelled_by(order) == call_key:
+        return result
+    _refuse_unless_cancellable(order)
+
+    def tell_staff(what: str) -> int:
+        summary = f"The customer asked to cancel order {order.number} ({reason}). {what}"
+        return int(file_for(config, summary, kind="cancellation", order_id=order.number)["id"])
+
+    try:
+        done = shop.cancel(order, reason, call_key)
+    except NotPermittedError:
+        ticket = tell_staff("The assistant may not change orders, so please cancel it.")
+        note = "Not cancelled yet. The staff have the request."
+        return result | {"status": "cancellation requested", "ticket": ticket, "note": note}
+    except OutcomeUnknownError:
+        with suppress(ShopError):  # which would claim that nothing took effect
+            tell_staff("The shop did not confirm it, so please check.")
+        raise
+    if not done:
+        return result | {"note": "Only recorded so far. The staff still have to confirm it."}
+    if order.paid:
+        with suppress(ShopError):
+            tell_staff("It is cancelled. It was paid for, and nothing has been refunded.")
+        return result | {"note": "Nothing is refunded yet. The staff will see to that."}
+    return result
+
+
+@policy(approval=True)
+@tool(args_schema=ReturnArguments)
+def request_return(order_id: str, reason: str, config: RunnableConfig) -> dict[str, Any]:
+    """Ask the staff to take back an order's goods. Not for questions about the rules."""
+    _, order = _own_order(context(config), order_id)
+    _refuse_unless_returnable(order)
+    summary = f"The customer asks to return order {order.number}. Reason: {reason or 'none given'}"
+    ticket = file_for(config, summary, kind="return", order_id=order.number)
+    return {"order_id": order.number, "status": "return requested", "ticket": ticket["id"]}
 
 
 def demo_sign_in() -> dict[str, str]:
@@ -82,37 +120,44 @@ def demo_sign_in() -> dict[str, str]:
         return {"user": demo.CUSTOMER} if db.scalar(sa.select(state.c.demo)) else {}
 
 
-def order_key(number: str) -> str:
-    return one_line(number).lower().lstrip("# ")
-
-
-def customer(user: object) -> str | None:
-    """An e-mail address as it is stored and compared."""
-    if not isinstance(user, str):
-        return None
-    # `lower` would turn the Kelvin sign into "k", and so one address into another.
-    return "\u212a".join(part.lower() for part in one_line(user).split("\u212a")) or None
-
-
-def utc_now() -> datetime:
-    return datetime.now(UTC).replace(tzinfo=None)
-
-
-def _own_order(db: sa.Connection, number: str, config: RunnableConfig) -> sa.RowMapping:
-    email = customer(context(config).get("user"))
-    if email is None:
+def _signed_in(caller: Mapping[str, Any]) -> tuple[Backend, str]:
+    if not (email := email_of(caller)):
         raise ToolError("The customer is not signed in, and must sign in to see orders.")
-    query = (
-        sa.select(orders, cancellations)
-        .outerjoin(cancellations, cancellations.c.order_key == orders.c.key)
-        .where((orders.c.email == email) | (orders.c.account_email == email))
-    )
+    with reading() as db:
+        return backend_of(db), email
+
+
+def _own_order(caller: Mapping[str, Any], number: str) -> tuple[Backend, Order]:
+    shop, email = _signed_in(caller)
     for key in dict.fromkeys(map(order_key, (number, _LABEL.sub("", number)))):
-        if order := db.execute(query.where(orders.c.key == key)).mappings().first():
-            return order
+        if key and (order := shop.order(email, key)):
+            return shop, order
     raise ToolError("Order not found.")  # another customer's order reads the same
 
 
-def _status(order: sa.RowMapping) -> str:
-    """A cancellation made here outranks the imported status, until that tells of a refund."""
-    return "cancelled" if order["reason"] and order["status"] != "refunded" else order["status"]
+def _refuse_unless_cancellable(order: Order) -> None:
+    refusal = f"Order {order.number} cannot be cancelled: its status is {order.status}."
+    if order.status in _OVER:
+        raise ToolError(refusal)
+    allowed = (os.environ.get("SHOP_CANCELLABLE") or "pending").split(",")
+    if words(order.status) not in [words(each.strip().removeprefix("wc-")) for each in allowed]:
+        raise ToolError(f"{refusal} The customer may still ask to return it: offer request_return.")
+
+
+def _refuse_unless_returnable(order: Order) -> None:
+    if order.status in _OVER:
+        raise ToolError(f"Order {order.number} is already {order.status}: nothing is to return.")
+
+
+def _shown(order: Order) -> dict[str, Any]:
+    delivery = None if order.status == "cancelled" else order.delivery_date
+    parcel = {name: getattr(order, name) for name in ("carrier", "tracking_number", "tracking_url")}
+    return {
+        "order_id": order.number,
+        "status": order.status,
+        "items": order.items,
+        "total": order.total,
+        "currency": order.currency,
+        "order_date": order.order_date and order.order_date.isoformat(),
+        "delivery_date": delivery and delivery.isoformat(),
+    } | {name: value for name, value in parcel.items() if value}

@@ -1,86 +1,141 @@
 """The tools that read the catalogue. Anyone may use them."""
 
+import re
+from decimal import Decimal
 from typing import Any
 
+import sqlalchemy as sa
 from langchain_core.tools import tool
 from pydantic import BaseModel, ConfigDict, Field
 
 from callgate import ToolError, policy
+from tools.shop import settings
+from tools.shop.backend import Backend, backend_of
+from tools.shop.browse import shelves_of
 from tools.shop.database import reading
-from tools.shop.offers import about, offer
+from tools.shop.offers import Sort, Wanted, about, families_of, links, narrowed, offer
 from tools.shop.search import index_of
 
 CANDIDATES_SHOWN = 8
+_SPARE = 5  # read beyond the limit, since a live shop may have hidden or repriced some
+_DETAILS_CHARS = 1_500  # of long descriptions, shared by the results
+# A model may leave the customer's words about the price in the query.
+_AMOUNT = r" \$?(\d{1,9}(?:[.,]\d\d)?)"
+_CURRENCY = r" ?(?:z[lł]\w*|pln|eur\w*|usd|gbp|dollars|pounds|[€$£])(?!\w)"
+_AT_MOST = re.compile(
+    rf"(?i)\b(?:under|below|poni[zż]ej|(?:do|up to)(?= [\d.,]+{_CURRENCY}))"
+    rf"{_AMOUNT}(?:{_CURRENCY}|$)"
+)
+_SALE = re.compile(r"(?i)\b(?:on sale|sales?|discount\w*|promo[ct]\w*|przecen\w*|wyprzeda\w*)\b")
+_ORDERING = re.compile(r"(?i)\b(?:cheap\w*|dearest|most expensive|naj(?:ta[nń]|dro[zż])sz\w*)\b")
+_ANYTHING = re.compile(r"(?i)^\W*(?:all|any\w*|everything|products?|items?|produkty|wszystko)\W*$")
 
 
 class ProductArguments(BaseModel):
     model_config = ConfigDict(coerce_numbers_to_str=True, str_strip_whitespace=True)
 
     product: str = Field(
-        min_length=1,
-        max_length=600,
-        description="The product's name or SKU, in the customer's words.",
-        examples=["monitor 27"],
+        min_length=1, max_length=600, description="Its name or SKU.", examples=["monitor 27"]
     )
 
 
 class SearchArguments(BaseModel):
-    model_config = ConfigDict(coerce_numbers_to_str=True)
+    model_config = ConfigDict(coerce_numbers_to_str=True, allow_inf_nan=False)
 
-    query: str = Field(max_length=600, description="A few words to look for.", examples=["cable"])
-    max_results: int = Field(
-        default=5, ge=1, le=20, description="How many products to list.", examples=[5]
+    query: str = Field(
+        default="", max_length=600, description="A few words, or empty.", examples=["cable"]
     )
+    max_results: int = Field(default=5, ge=1, le=20, description="How many.", examples=[5])
     category: str | None = Field(
-        default=None,
-        max_length=600,
-        description="A category, only if the customer names one.",
-        examples=["audio"],
+        default=None, max_length=600, description="Only if named.", examples=["audio"]
     )
+    min_price: float | None = Field(default=None, ge=0, description="From.", examples=[50])
+    max_price: float | None = Field(default=None, ge=0, description="Up to.", examples=[200])
+    on_sale: bool = Field(default=False, description="Only reduced ones.", examples=[True])
+    sort: Sort = Field(default="relevance", examples=["cheapest"])
 
 
 @policy(read_only=True)
 @tool(args_schema=ProductArguments)
 def get_price(product: str) -> dict[str, Any]:
-    """Get the price of one product. Use when the customer asks what it costs.
-    Do not use for browsing or for orders."""
+    """Get what one product costs. Not for browsing or delivery."""
     return _look_up(product)
 
 
 @policy(read_only=True)
 @tool(args_schema=ProductArguments)
 def check_stock(product: str) -> dict[str, Any]:
-    """Check whether a product is in stock. Use when asked if it is available or how many are left.
-    Do not use for delivery dates."""
+    """Check if one product is available, and how many are left. Not for orders."""
     return _look_up(product)
 
 
 @policy(read_only=True)
 @tool(args_schema=SearchArguments)
 def search_products(
-    query: str, max_results: int = 5, category: str | None = None
+    query: str = "",
+    max_results: int = 5,
+    category: str | None = None,
+    min_price: float | None = None,
+    max_price: float | None = None,
+    on_sale: bool = False,
+    sort: Sort = "relevance",
 ) -> dict[str, Any]:
-    """List products that match some words. Use when the customer browses or asks what we sell.
-    Do not use for the price or stock of one named product."""
+    """Browse products and their features, by words, price or sale. Not for one product's price."""
+    query, wanted = _without_price_words(query, min_price, max_price, on_sale, sort)
     with reading() as db:
-        index = index_of(db)
-        found = index.search(query, category or "", max_results)
-        results = [offer(db, key) | about(db, key) for key in found.keys]
+        shop, shelves = _catalogue(db), shelves_of(db)
+        spare = _SPARE if wanted or sort != "relevance" else 0
+        found = shelves.search(query, category or "", wanted, sort, max_results + spare)
+        stored = families_of(db, found.keys)
+    now = narrowed(found.keys, shop.current(stored), wanted)
+    if sort != "relevance":
+        now.sort(key=lambda each: each.rank(sort))
+    shown = now[:max_results]
+    results = [
+        offer(each) | links(each) | about(each, query, _DETAILS_CHARS // len(shown))
+        for each in shown
+    ]
     if not results:
-        return {"results": [], "note": "No products found.", "categories": index.categories}
+        note = "No such products at this price or on sale." if wanted else "No products found."
+        return {"results": [], "note": note, "categories": shelves.categories}
     if found.fit == "none":
         return {"results": results, "note": "No exact match. These are only similar."}
-    return {"results": results, "total": found.total}
+    return {"results": results, "total": found.total - (len(found.keys) - len(now))}
+
+
+def _without_price_words(
+    query: str, lowest: float | None, highest: float | None, on_sale: bool, sort: Sort
+) -> tuple[str, Wanted]:
+    if said := _AT_MOST.search(query):
+        query = _AT_MOST.sub(" ", query)
+        highest = float(said[1].replace(",", ".")) if highest is None else highest
+    if on_sale or _SALE.fullmatch(query.strip()):
+        query, on_sale = _SALE.sub(" ", query), True
+    if sort != "relevance":
+        query = _ORDERING.sub(" ", query)
+    if lowest and highest is not None and lowest > highest:
+        raise ToolError("min_price is above max_price.")
+    bounds = (None if each is None else Decimal(str(each)) for each in (lowest or None, highest))
+    return _ANYTHING.sub("", query), Wanted(next(bounds), next(bounds), on_sale)
 
 
 def _look_up(product: str) -> dict[str, Any]:
     with reading() as db:
+        shop = _catalogue(db)
         found = index_of(db).find(product, CANDIDATES_SHOWN)
-        offers = [offer(db, key, detail=found.fit == "clear") for key in found.keys]
-    if found.fit == "clear":
-        return offers[0]
-    if found.fit == "none":
-        similar = "; ".join(each["name"] for each in offers[:3])
+        stored = families_of(db, found.keys)
+    now = narrowed(found.keys, stored if found.fit == "none" else shop.current(stored), Wanted())
+    if found.fit == "none" or not now:
+        similar = "; ".join(each.product.full_name for each in now[:3])
         raise ToolError("Product not found." + (f" Other products: {similar}." if similar else ""))
+    if found.fit == "clear":
+        return offer(now[0], detail=True) | links(now[0])
+    offers = [offer(each) for each in now]
     result = {"note": "No single match. Ask which one is meant.", "candidates": offers}
-    return result | ({"total": found.total} if found.total > len(offers) else {})
+    return result | ({"total": found.total} if found.total > len(found.keys) else {})
+
+
+def _catalogue(db: sa.Connection) -> Backend:
+    if settings.get(db, "connection") and not settings.get(db, "synced"):
+        raise ToolError("The shop's products are not loaded yet (callgate shop sync).")
+    return backend_of(db)

@@ -51,3 +51,8 @@ def one_line(text: str) -> str:
 
 def shorten(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[:limit].rsplit(" ", 1)[0][: limit - 1] + "…"
+
+
+def order_key(number: str) -> str:
+    """An order's number as it is stored and compared."""
+    return one_line(number).lower().lstrip("# ")

@@ -1,7 +1,9 @@
 """Passing a customer's matter to a person."""
 
+import re
 from collections.abc import Mapping
-from typing import Any
+from datetime import UTC, datetime
+from typing import Any, Literal
 
 import sqlalchemy as sa
 from langchain_core.runnables import RunnableConfig
@@ -9,32 +11,49 @@ from langchain_core.tools import tool
 from pydantic import BaseModel, ConfigDict, Field
 
 from callgate import Run, context, idempotency_key, policy
-from tools.shop.database import writing
-from tools.shop.orders import customer, utc_now
+from tools.shop import inbox, notices
+from tools.shop.customers import customer, email_of
+from tools.shop.database import utc_now, writing
 from tools.shop.schema import tickets
 from tools.shop.text import one_line, shorten
 
 SUMMARY_CHARS = 2000
+TICKET_CHARS = 10 * SUMMARY_CHARS
+_EMAIL = r"[\w.+'-]{1,64}@[\w-]+(?:\.[\w-]+)+"
+_CONTACT = re.compile(rf"{_EMAIL}|\+?\(?\d(?:[ ()-]{{0,2}}\d){{6,14}}")
+
+Kind = Literal["hand_off", "return", "cancellation"]
 
 
 class HandOffArguments(BaseModel):
-    model_config = ConfigDict(str_strip_whitespace=True)
+    model_config = ConfigDict(coerce_numbers_to_str=True, str_strip_whitespace=True)
 
     summary: str = Field(
         min_length=1,
         max_length=SUMMARY_CHARS,
-        description="What the customer needs, in a sentence or two.",
+        description="What the customer needs.",
         examples=["The parcel arrived damaged."],
+    )
+    contact: str = Field(
+        default="",
+        max_length=200,
+        description="Their e-mail or phone, if given.",
+        examples=["ola@example.com"],
     )
 
 
 @policy(approval=False)  # a write, but all it does is ask a person to look
 @tool(args_schema=HandOffArguments)
-def hand_off(summary: str, config: RunnableConfig) -> dict[str, Any]:
-    """Pass the matter to the shop's staff. Use for a complaint, a return or a request for a person.
-    Do not use when another tool can answer."""
-    ticket = _file(summary, context(config), idempotency_key(config))
-    return {"ticket": ticket, "status": "passed to the shop's staff"}
+def hand_off(summary: str, config: RunnableConfig, contact: str = "") -> dict[str, Any]:
+    """Pass a complaint or a request for a person to the staff. Only if no other tool helps."""
+    given = _CONTACT.search(contact) or re.search(_EMAIL, summary)
+    ticket = file_for(config, summary, contact=given[0] if given else None)
+    result = {"ticket": ticket["id"], "status": "passed to the shop's staff"}
+    if not ticket["contact"]:
+        result["note"] = (
+            "Staff cannot reply yet. Ask for an e-mail or phone, and send it as contact."
+        )
+    return result
 
 
 def hand_off_stopped_run(run: Run, caller: Mapping[str, Any]) -> None:
@@ -42,18 +61,80 @@ def hand_off_stopped_run(run: Run, caller: Mapping[str, Any]) -> None:
     if run.reason != "refusal":
         question = run.messages[0].text
         summary = f"The assistant stopped at a limit ({run.reason}). The customer wrote: {question}"
-        _file(summary, caller, f"run:{run.id}")
+        _file(summary, caller, call_key=f"run:{run.id}", conversation=None, run_id=run.id)
 
 
-def _file(summary: str, caller: Mapping[str, Any], call_key: str | None) -> int:
+def forget_tickets(
+    *, user: str | None = None, conversation: str | None = None, before: datetime | None = None
+) -> None:
+    """An `on_forget` hook: deletes the tickets that match all that is given."""
+    which = []
+    if user is not None:
+        which.append(tickets.c.customer == (customer(str(user)) or ""))
+    if conversation is not None:
+        which.append(tickets.c.conversation == one_line(conversation))
+    if before is not None:
+        which.append(tickets.c.created_at < before.astimezone(UTC).replace(tzinfo=None))
+    if which:
+        with writing() as db:
+            inbox.delete(db, *which)
+
+
+def file_for(config: RunnableConfig, summary: str, **about: Any) -> dict[str, Any]:
+    """File a ticket from within a tool."""
+    where: dict[str, Any] = {"conversation": None, "run_id": None}
+    return _file(summary, context(config), call_key=idempotency_key(config), **where, **about)
+
+
+def _file(
+    summary: str,
+    caller: Mapping[str, Any],
+    *,
+    call_key: str | None,
+    conversation: str | None,
+    run_id: str | None,
+    kind: Kind = "hand_off",
+    order_id: str | None = None,
+    contact: str | None = None,
+) -> dict[str, Any]:
+    """A conversation has one open hand-off, and an order one request of a kind. More is added."""
+    t, user = tickets.c, caller.get("user")
+    who = None if user is None else customer(str(user))
+    conversation = conversation and one_line(conversation)
+    summary = shorten(one_line(summary), SUMMARY_CHARS)
+    if order_id:
+        matter = t.order_id == order_id
+    elif conversation:
+        matter = t.conversation == conversation
+    else:
+        matter = t.run_id == run_id if run_id else sa.false()
+    same = matter & (t.kind == kind) & (t.customer == who)
     with writing() as db:
-        earlier = sa.select(tickets.c.id).where(tickets.c.call_key == call_key)
-        if call_key and (ticket := db.scalar(earlier)):
-            return int(ticket)
-        new = tickets.insert().values(
-            call_key=call_key,
-            customer=customer(caller.get("user")),
-            summary=shorten(one_line(summary), SUMMARY_CHARS),
-            created_at=utc_now(),
-        )
-        return int(db.execute(new.returning(tickets.c.id)).scalar_one())
+        found = inbox.tickets_of(db, same | (t.call_key == call_key) if call_key else same)
+        if found:
+            old = found[0]
+            lines = dict.fromkeys([*old["summary"].splitlines(), summary])
+            text = "\n".join(lines)
+            if len(text) > TICKET_CHARS:  # the rest is in the conversation
+                text = old["summary"]
+            ticket: dict[str, Any] = old | {"summary": text, "contact": contact or old["contact"]}
+            if ticket == old:
+                return ticket
+            changes = {name: ticket[name] for name in ("summary", "contact")}
+            db.execute(tickets.update().where(t.id == old["id"]).values(changes))
+        else:
+            new = tickets.insert().values(
+                call_key=call_key,
+                customer=who,
+                summary=summary,
+                created_at=utc_now(),
+                kind=kind,
+                order_id=order_id,
+                contact=contact or email_of(caller),
+                conversation=conversation,
+                run_id=run_id,
+            )
+            ticket = dict(db.execute(new.returning(tickets)).mappings().one())
+        notices.queue(db, ticket=ticket["id"])
+    notices.deliver()
+    return ticket

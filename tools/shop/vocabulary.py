@@ -19,9 +19,9 @@ _DOUBLED = re.compile(r"(.)(?=\1)")
 class Vocabulary:
     """An inverted index. A text is known by its position."""
 
-    def __init__(self, texts: Iterable[Iterable[str]]) -> None:
+    def __init__(self, texts: Iterable[tuple[int, Iterable[str]]]) -> None:
         self._positions: dict[str, list[int]] = defaultdict(list)
-        for position, text in enumerate(texts):
+        for position, text in texts:
             for word in text:
                 self._positions[word].append(position)
         self._words = [word for word in self._positions if not _EXACT.fullmatch(word)]

@@ -1,0 +1,95 @@
+"""What the tools need of a shop. The imported copy fills it, and so does each live platform."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from datetime import date
+from decimal import Decimal
+from importlib import import_module
+from typing import Any, Protocol
+
+import sqlalchemy as sa
+
+from tools.shop import settings
+from tools.shop.database import ShopError
+from tools.shop.pages.sections import Section
+from tools.shop.schema import Product
+
+# Each is a folder beside this file, whose `Shop(url, facts)` is a `LiveBackend`.
+PLATFORMS = ("woocommerce",)
+
+
+@dataclass
+class Family:
+    """A product, and its variants if it has any."""
+
+    product: Product
+    variants: list[Product] = field(default_factory=list)
+    pooled: frozenset[str] = frozenset()
+    """The keys of the variants whose count is the product's own, which they share."""
+
+
+@dataclass(kw_only=True)
+class Order:
+    key: str
+    """What the backend knows it by."""
+    number: str
+    """What the customer knows it by."""
+    status: str
+    items: list[dict[str, Any]]
+    total: Decimal | None
+    currency: str | None
+    order_date: date | None
+    delivery_date: date | None = None
+    carrier: str | None = None
+    tracking_number: str | None = None
+    tracking_url: str | None = None
+    paid: bool = False
+
+
+class NotPermittedError(ShopError):
+    """The shop lets us read and not write. Nothing took effect."""
+
+
+class Backend(Protocol):
+    def current(self, families: list[Family]) -> list[Family]:
+        """These indexed products as they are now, without those that are gone."""
+
+    def order(self, email: str, number: str) -> Order | None:
+        """The order, if it is this customer's. `number` is as `order_key` gives it."""
+
+    def orders(self, email: str) -> list[Order]:
+        """The customer's own, newest first."""
+
+    def cancel(self, order: Order, reason: str, call_key: str | None) -> bool:
+        """Cancel an order that was just read. False where staff still have to carry it out."""
+
+    def cancelled_by(self, order: Order) -> str | None:
+        """The key of the call that cancelled it, where that is known."""
+
+
+class LiveBackend(Backend, Protocol):
+    url: str
+
+    def inspect(self) -> dict[str, Any]:
+        """Check the address and keys. Returns the `facts` to keep, which have the currency."""
+
+    def catalogue(self, progress: Callable[[str], None]) -> Iterator[Family]:
+        """Every product, once."""
+
+    def pages(self) -> list[Section] | None:
+        """The site's pages, or None where it does not give them out."""
+
+
+def live(platform: str, url: str, facts: dict[str, Any] | None = None) -> LiveBackend:
+    if platform not in PLATFORMS:
+        raise ShopError(f"There is no connector for {platform!r}, only {', '.join(PLATFORMS)}.")
+    shop: LiveBackend = import_module(f"tools.shop.{platform}").Shop(url, facts or {})
+    return shop
+
+
+def backend_of(db: sa.Connection) -> Backend:
+    """Use it after the transaction: a slow shop must not hold the database."""
+    from tools.shop.imported import ImportedShop
+
+    connection = settings.get(db, "connection")
+    return live(**connection) if connection else ImportedShop()

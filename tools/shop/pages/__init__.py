@@ -1,0 +1,1 @@
+"""The shop's policy pages: cut into sections, stored, and searched."""

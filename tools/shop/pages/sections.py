@@ -1,0 +1,197 @@
+"""Cutting a page of HTML, Markdown or text into sections, each under its heading."""
+
+import html
+import re
+import textwrap
+from collections.abc import Iterator
+from dataclasses import dataclass
+from html.parser import HTMLParser
+from pathlib import Path
+from typing import NamedTuple
+
+from tools.shop.database import ShopError
+from tools.shop.text import one_line, shorten
+
+PAGE_BYTES = 2_000_000
+SECTION_CHARS = 1_200
+_TITLE_CHARS = 120
+_GUESSED = 7  # the level of a line that only looks like a heading: below <h6>
+
+_LEVELS = {f"h{n}": n for n in range(1, 7)} | {"summary": _GUESSED, "dt": _GUESSED}
+_UNREAD = {"script", "style", "nav", "footer", "template", "noscript", "svg", "select", "title"}
+_BLOCKS = {"p", "div", "li", "tr", "br", "dd", "section", "article", "blockquote", "pre", "details"}
+_BLOCKS |= {"ul", "ol", "table", "hr", "header", "main", "aside", *_LEVELS}
+_SHORTCODE = re.compile(r"\[/?[a-z]+_\w+[^\[\]]*\]")
+_FRONT_MATTER = re.compile(r"\A---\n\w+:.*?\n---\n", re.S)
+_UNDERLINE = re.compile(r"[-=_*]{3,}")
+
+
+@dataclass(frozen=True)
+class Section:
+    source: str
+    page: str
+    """The headings above its own."""
+    title: str
+    text: str
+
+
+class _Line(NamedTuple):
+    text: str
+    level: int = 0
+    """Of a heading."""
+
+
+def of_file(path: Path, source: str, encoding: str = "utf-8") -> list[Section]:
+    kind = path.suffix.lower()
+    if kind not in (".md", ".markdown", ".txt", ".text", ".html", ".htm", ""):
+        raise ShopError(f"{path.name} is not Markdown (.md), text (.txt) or HTML (.html).")
+    try:
+        with path.open("rb") as file:
+            data = file.read(PAGE_BYTES + 1)
+        if len(data) > PAGE_BYTES:
+            raise ShopError(f"{path.name} is over {PAGE_BYTES // 10**6} MB, too much for a page.")
+        text = "\n".join(data.decode(encoding).removeprefix("\ufeff").splitlines())
+    except OSError as error:
+        raise ShopError(f"Cannot read {path}: {error.strerror}.") from None
+    except LookupError:
+        raise ShopError(f"There is no encoding {encoding!r}.") from None
+    except UnicodeError:
+        raise ShopError(
+            f"{path.name} is not {encoding} text. Name its encoding, as in --encoding cp1250."
+        ) from None
+    if "\0" in text:
+        raise ShopError(f"{path.name} is not {encoding} text. If it is UTF-16, add --encoding.")
+    title = re.sub("[-_]+", " ", path.stem).capitalize()
+    if kind in (".html", ".htm"):
+        return of_html(text, source, title)
+    if kind in (".md", ".markdown") or re.search("(?m)^#{1,6} ", text):
+        from markdown_it import MarkdownIt
+
+        markup = MarkdownIt().enable("table").render(_FRONT_MATTER.sub("", text))
+        return of_html(markup, source, title)
+    return list(_sections(list(_text_lines(text)), source, title))
+
+
+def of_html(markup: str, source: str, title: str) -> list[Section]:
+    reader = _Reader()
+    reader.feed(re.sub(r"<!\[|&#\d{9,}", " ", markup))  # either makes the parser raise
+    reader.close()
+    reader.end_line()
+    return list(_sections(reader.main or reader.lines, source, one_line(html.unescape(title))))
+
+
+def _sections(lines: list[_Line], source: str, page: str) -> Iterator[Section]:
+    above = [_Line(page)]
+    body: list[str] = []
+    for line in [*lines, _Line("", 1)]:
+        if not line.level:
+            body.append(line.text)
+            continue
+        if not body and above[-1].level == line.level and line.level:
+            body = [above[-1].text]  # it headed nothing, so it was a statement: "Free over 200 zł"
+        for text in _pieces(body):
+            trail = " / ".join(each.text for each in above[:-1])
+            yield Section(source, trail, shorten(above[-1].text, _TITLE_CHARS), text)
+        above, body = [*(each for each in above if each.level < line.level), line], []
+
+
+def _pieces(lines: list[str]) -> Iterator[str]:
+    """A long section in parts, which end at a line's or a sentence's end where they can."""
+    piece = ""
+    for line in lines:
+        sentences = re.split(r"(?<=[.!?]) ", line) if len(line) > SECTION_CHARS else [line]
+        for part in (part for each in sentences for part in textwrap.wrap(each, SECTION_CHARS)):
+            if piece and len(piece) + len(part) >= SECTION_CHARS:
+                yield piece
+                piece = ""
+            piece += f"\n{part}" if piece else part
+    if piece:
+        yield piece
+
+
+def _text_lines(text: str) -> Iterator[_Line]:
+    """In plain text, a heading is a short first line of a paragraph that is no sentence."""
+    paragraphs = [
+        [
+            line
+            for line in map(one_line, each.split("\n"))
+            if line and not _UNDERLINE.fullmatch(line)
+        ]
+        for each in re.split(r"\n[^\S\n]*\n", text)
+    ]
+    paragraphs = [lines for lines in paragraphs if lines]
+    for number, lines in enumerate(paragraphs):
+        for i, line in enumerate(lines):
+            following = lines[i + 1] if i + 1 < len(lines) else ""
+            opens = i == 0 or lines[i - 1].endswith(".")
+            heads = not following[:1].islower() and (following or number + 1 < len(paragraphs))
+            if opens and heads and _may_head(line):
+                yield _Line(line.rstrip(":"), 1 if number == i == 0 and not following else _GUESSED)
+            else:
+                yield _Line(line)
+
+
+def _may_head(line: str) -> bool:
+    """Figures, past a heading's own number, are content: "Kurier: 15 zł"."""
+    name = re.sub(r"^(?:§ ?)?\d+[.)]? ", "", line)
+    return line.endswith("?") or (len(line) <= 60 and not re.search(r"[.,;!]$|[\d@]|^[-*•]", name))
+
+
+class _Reader(HTMLParser):
+    """The lines of a page. Those within <main> are also kept apart, to leave out a site's menus."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.lines: list[_Line] = []
+        self.main: list[_Line] = []
+        self._open = dict.fromkeys([*_UNREAD, "main", "b", "strong", "li", "tr"], 0)
+        self._parts: list[str] = []
+        self._level = 0
+        self._all_bold = True
+        self._link = ""
+
+    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        if tag in _BLOCKS:
+            self._break(tag)
+            self._level = _LEVELS.get(tag, self._level)
+        elif tag in ("td", "th") and "".join(self._parts).strip():
+            self._parts.append(" | ")
+        elif tag == "a":
+            self._link = dict(attrs).get("href") or ""
+        if tag in self._open:
+            self._open[tag] = 1 if tag in ("li", "tr") else self._open[tag] + 1
+
+    def handle_endtag(self, tag: str) -> None:
+        if tag in _BLOCKS:
+            self._break(tag)
+        if tag in _LEVELS:
+            self._level = 0
+        elif tag == "a" and self._link.startswith(("mailto:", "tel:")):
+            address = self._link.partition(":")[2].partition("?")[0]
+            if address not in "".join(self._parts[-3:]).replace(" ", ""):
+                self.handle_data(f" ({address})")
+        for closed in {"ul": ["li"], "ol": ["li"], "table": ["tr"]}.get(tag, [tag]):
+            if self._open.get(closed):
+                self._open[closed] -= 1
+
+    def handle_data(self, data: str) -> None:
+        if not any(self._open[tag] for tag in _UNREAD):
+            self._parts.append(data)
+            if data.strip(" \n:\xa0") and not (self._open["b"] or self._open["strong"]):
+                self._all_bold = False
+
+    def _break(self, tag: str) -> None:
+        if tag in ("p", "div", "br") and (self._open["tr"] or self._level):
+            self._parts.append(" ")  # a row or a heading stays one line
+        else:
+            self.end_line()
+
+    def end_line(self) -> None:
+        if text := one_line(_SHORTCODE.sub(" ", "".join(self._parts))):
+            bold = self._all_bold and not self._open["li"] and not self._open["tr"]
+            level = self._level or (_GUESSED if bold and _may_head(text) else 0)
+            line = _Line(text.rstrip(":") if level else text, level)
+            self.lines.append(line)
+            if self._open["main"]:
+                self.main.append(line)
+        self._parts, self._all_bold = [], True

@@ -1,0 +1,30 @@
+"""The tool that answers from the shop's own pages."""
+
+from typing import Any
+
+from langchain_core.tools import tool
+from pydantic import BaseModel, Field
+
+from callgate import policy
+from tools.shop.database import reading
+from tools.shop.pages.library import ranking_of
+
+SECTIONS_SHOWN = 3
+
+
+class PolicyArguments(BaseModel):
+    query: str = Field(
+        max_length=600, description="The customer's question.", examples=["delivery cost"]
+    )
+
+
+@policy(read_only=True)
+@tool(args_schema=PolicyArguments)
+def search_policies(query: str) -> dict[str, Any]:
+    """Read the shop's rules on delivery, returns, payment, warranty, contact. Not for products."""
+    with reading() as db:
+        ranking = ranking_of(db)
+    found = ranking.best(query, SECTIONS_SHOWN)
+    if not found:
+        return {"results": [], "note": "The shop's pages do not say. Offer to ask the staff."}
+    return {"results": [{"title": s.title, "text": s.text, "source": s.source} for s in found]}
