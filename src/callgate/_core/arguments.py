@@ -1,19 +1,19 @@
 """Checking a call's arguments against its tool."""
 
-import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from copy import deepcopy
-from functools import cache, lru_cache, partial
+from functools import cache
 from itertools import islice
 from typing import Any
 
 from langchain_core.tools import BaseTool, InjectedToolCallId
 from pydantic import BaseModel, ValidationError
-from pydantic_core import SchemaError, SchemaValidator, core_schema, to_json
+from pydantic_core import to_json
 
 from callgate._core.errors import UsageError
 from callgate._core.json_arguments import parse_arguments
-from callgate._core.schema import Json, injected_arguments, input_model, is_marked
+from callgate._core.patterns import SlowMatchError, matcher, model_validator, one_budget
+from callgate._core.schema import Json, declared, injected_arguments, input_model, is_marked, mapped
 
 Validator = Callable[[Json], Json]
 """Returns the values that the tool will get, or raises `InvalidArgumentsError`."""
@@ -40,8 +40,19 @@ def as_json_object(given: Mapping[str, object] | str) -> Json:
 
 def validator(tool: BaseTool, parameters: Json) -> Validator:
     if isinstance(tool.args_schema, dict):
-        return _json_schema_validator(parameters)
-    return _pydantic_validator(tool, parameters)
+        check = _json_schema_validator(declared(tool))
+    else:
+        check = _pydantic_validator(tool, parameters)
+
+    def validate(arguments: Json) -> Json:
+        try:
+            with one_budget():
+                return check(arguments)
+        except SlowMatchError as pattern:
+            problem = f"a value could not be matched in time against the pattern {pattern}"
+            raise InvalidArgumentsError([((), problem)]) from None
+
+    return validate
 
 
 def call_id_fields(tool: BaseTool) -> list[str]:
@@ -54,6 +65,7 @@ def call_id_fields(tool: BaseTool) -> list[str]:
 
 def _pydantic_validator(tool: BaseTool, parameters: Json) -> Validator:
     model, known = input_model(tool), parameters["properties"].keys()
+    convert = model_validator(model)
     stand_ins = dict.fromkeys(call_id_fields(tool), "")
     unknown = f"no such argument (the arguments are: {', '.join(known) or 'none'})"
     injected = injected_arguments(tool) - stand_ins.keys()
@@ -68,7 +80,7 @@ def _pydantic_validator(tool: BaseTool, parameters: Json) -> Validator:
         if unfilled:  # not a mistake that the model could correct
             raise UsageError(f"Nothing injects {unfilled}: read the caller with context(config).")
         try:
-            values = model.model_validate(deepcopy(arguments) | stand_ins, extra="forbid")
+            values = convert(deepcopy(arguments) | stand_ins, extra="forbid")
         except ValidationError as error:
             raise InvalidArgumentsError((e["loc"], e["msg"]) for e in error.errors()) from None
         if wrong := list(_misread_numbers(arguments, values, ())):
@@ -85,8 +97,8 @@ def _misread_numbers(
     if isinstance(given, dict):
         fields = value if isinstance(value, dict) else getattr(value, "__dict__", {})
         if isinstance(value, BaseModel) and not given.keys() <= fields.keys():
-            declared = type(value).model_fields.items()
-            fields = fields | {str(field.validation_alias): fields[n] for n, field in declared}
+            own = type(value).model_fields.items()
+            fields = fields | {str(field.validation_alias): fields[n] for n, field in own}
         for key in given:
             yield from _misread_numbers(given[key], fields.get(key), (*path, key))
     elif isinstance(given, list) and isinstance(value, list | tuple):
@@ -102,12 +114,18 @@ def _json_schema_validator(parameters: Json) -> Validator:
     from jsonschema.validators import validator_for
     from referencing import Registry
 
-    dialect = validator_for(parameters, default=Draft202012Validator)
-    # An empty registry fetches nothing.
-    checker = _with_safe_patterns(dialect)(parameters, registry=Registry())
+    dialect = _with_safe_patterns(validator_for(parameters, default=Draft202012Validator))
+    matches_keys = "patternProperties" in str(parameters)
+
+    def checker(keys: set[str]) -> Any:
+        schema = mapped(parameters, lambda node: _without_re(node, keys))
+        return dialect(schema, registry=Registry())  # an empty registry fetches nothing
+
+    usual = checker(set())
 
     def validate(arguments: Json) -> Json:
-        if errors := list(islice(checker.iter_errors(arguments), _MOST_PROBLEMS)):
+        found = (checker(set(_keys(arguments))) if matches_keys else usual).iter_errors(arguments)
+        if errors := list(islice(found, _MOST_PROBLEMS)):
             raise InvalidArgumentsError((error.absolute_path, error.message) for error in errors)
         return deepcopy(arguments)
 
@@ -119,16 +137,25 @@ def _with_safe_patterns(dialect: Any) -> Any:
     from jsonschema import exceptions, validators
 
     def check(_: object, pattern: str, value: object, schema: object) -> Iterator[Any]:
-        if isinstance(value, str) and not _matcher(pattern)(value):
+        if isinstance(value, str) and not matcher(pattern)(value):
             yield exceptions.ValidationError(f"{value!r} does not match {pattern!r}")
 
     return validators.extend(dialect, {"pattern": check})  # type: ignore[no-untyped-call]
 
 
-@lru_cache(maxsize=256)
-def _matcher(pattern: str) -> Callable[[str], object]:
-    """Pydantic's engine takes linear time. In `re`, ^(\\w+ ?)*$ can stall every run for hours."""
-    try:
-        return SchemaValidator(core_schema.str_schema(pattern=pattern)).isinstance_python
-    except SchemaError:  # a look-around or a back-reference
-        return partial(re.search, pattern)
+def _without_re(node: Json, keys: set[str]) -> Json:
+    """Name the keys that `patternProperties` covers: three keywords would match them with `re`."""
+    node.pop("$schema", None)  # it would bring the stock validator back
+    for pattern, schema in node.pop("patternProperties", {}).items():
+        covered = sorted(filter(matcher(pattern), keys))
+        node["properties"] = {key: {} for key in covered} | node.get("properties", {})
+        node["allOf"] = [*node.get("allOf", ()), {"properties": dict.fromkeys(covered, schema)}]
+    return node
+
+
+def _keys(value: object) -> Iterator[str]:
+    if isinstance(value, dict):
+        yield from value
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _keys(item)

@@ -1,5 +1,7 @@
 """A tool as the model is offered it."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, get_args
 
 from langchain_core.runnables import RunnableConfig
@@ -8,10 +10,21 @@ from langchain_core.utils.json_schema import dereference_refs
 from pydantic import BaseModel, create_model
 from pydantic.fields import FieldInfo
 from pydantic.json_schema import GenerateJsonSchema
+from pydantic_core import SchemaError
 
 from callgate._core.errors import UsageError
 
 Json = dict[str, Any]
+
+_NAMED_SCHEMAS = (
+    "properties",
+    "patternProperties",
+    "dependentSchemas",
+    "dependencies",
+    "$defs",
+    "definitions",
+)
+_VALUES = ("const", "default", "dependentRequired", "enum", "example", "examples")
 
 
 class _ClosedObjects(GenerateJsonSchema):
@@ -52,7 +65,10 @@ def is_marked(field: FieldInfo, marker: type) -> bool:
 
 def injected_arguments(tool: BaseTool) -> set[str]:
     """Those that must not come from a call."""
-    visible: Any = tool.tool_call_schema
+    try:
+        visible: Any = tool.tool_call_schema
+    except SchemaError:  # LangChain copies the model without its `regex_engine`
+        raise UsageError(f"In the tool {tool.name!r}, write pattern=re.compile(...).") from None
     return {
         name
         for name, field in tool.get_input_schema().model_fields.items()  # type: ignore[union-attr]
@@ -71,9 +87,7 @@ def _holds_config(annotation: object) -> bool:
     return annotation is RunnableConfig or any(map(_holds_config, get_args(annotation)))
 
 
-def _parameters(tool: BaseTool) -> Json:
-    if isinstance(tool.args_schema, dict):
-        return {"type": "object", "properties": {}, **tool.args_schema}
+def _model_schema(tool: BaseTool) -> Json:
     model, injected = input_model(tool), injected_arguments(tool)
     for name, field in model.model_fields.items():
         if _holds_config(field.annotation):  # the model could write it, and so name the caller
@@ -87,17 +101,65 @@ def _parameters(tool: BaseTool) -> Json:
             )
     # `tool_call_schema` would lose examples and aliases.
     offered = _subset(model, [name for name in model.model_fields if name not in injected])
-    # Several backends ignore $ref, so references are written out.
-    schema = dereference_refs(offered.model_json_schema(schema_generator=_ClosedObjects))
-    schema.pop("$defs", None)
+    return offered.model_json_schema(schema_generator=_ClosedObjects)
+
+
+def declared(tool: BaseTool) -> Json:
+    """The JSON Schema of the tool's arguments, as its author meant it."""
+    own = tool.args_schema if isinstance(tool.args_schema, dict) else _model_schema(tool)
+    schema = {"type": "object", "properties": {}, **own}
+    # A JSON Schema that describes further keys, or keeps its keys in subschemas, stays open.
+    if not schema.keys() & {"additionalProperties", "allOf", "anyOf", "oneOf", "$ref"}:
+        schema["additionalProperties"] = False
     return schema
 
 
 def definition(tool: BaseTool) -> Json:
-    """The tool in OpenAI's Chat Completions form."""
-    parameters = _parameters(tool)
-    # A JSON Schema that describes further keys, or keeps its keys in subschemas, stays open.
-    if not parameters.keys() & {"additionalProperties", "allOf", "anyOf", "oneOf", "$ref"}:
-        parameters["additionalProperties"] = False
+    """The tool in OpenAI's Chat Completions form, with a schema that every provider takes."""
+    parameters = declared(tool)
+    # Several backends ignore $ref, so references are written out.
+    if parameters.keys() & {"$defs", "definitions"}:
+        with suppress(LookupError, ValueError):  # one dangles, or leaves the schema
+            parameters = dereference_refs(parameters)
+            parameters = {k: v for k, v in parameters.items() if k not in ("$defs", "definitions")}
+    parameters = mapped(parameters, mended)
     function = {"name": tool.name, "description": tool.description, "parameters": parameters}
     return {"type": "function", "function": function}
+
+
+def mapped(schema: Any, change: Callable[[Json], Json]) -> Any:
+    """A copy in which `change` has had each subschema, innermost first, and may edit it."""
+    if isinstance(schema, list):
+        return [mapped(item, change) for item in schema]
+    if not isinstance(schema, dict):
+        return schema
+    node = dict(schema)
+    for key, value in schema.items():
+        if key in _NAMED_SCHEMAS and isinstance(value, dict):
+            node[key] = {name: mapped(inner, change) for name, inner in value.items()}
+        elif key not in _VALUES:
+            node[key] = mapped(value, change)
+    return change(node)
+
+
+def mended(node: Json) -> Json:
+    """Respell what is valid JSON Schema, but which some provider refuses. Edits the node."""
+    if "type" not in node and node.keys() & {"properties", "items", "prefixItems"}:
+        node["type"] = "object" if "properties" in node else "array"
+    if isinstance(node.get("items"), list):  # a tuple, before draft 2020-12
+        node["prefixItems"], node["items"] = node["items"], node.pop("additionalItems", True)
+    positions = node.get("prefixItems", [])
+    if node.get("items") is False:
+        node["maxItems"] = len(positions)
+    if "array" in (node.get("type") or ()) and not isinstance(node.get("items"), dict):
+        node["items"] = {}  # OpenAI refuses an array without it
+        if positions and node.get("maxItems") == len(positions):  # for those that read only this
+            kinds = [kind for i, kind in enumerate(positions) if kind not in positions[:i]]
+            node["items"] = {"anyOf": kinds} if kinds[1:] else kinds[0]
+    if "const" in node:
+        node["enum"] = [node.pop("const")]
+    if "oneOf" in node and "anyOf" not in node:
+        node["anyOf"] = node.pop("oneOf")
+    node.pop("$schema", None)
+    node.pop("discriminator", None)  # it points at definitions that are gone
+    return node

@@ -2,11 +2,11 @@
 
 import json
 import math
-import re
-import warnings
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any, TypeAlias
+
+from callgate._core.patterns import is_checkable
+from callgate._core.schema import mended
 
 Schema: TypeAlias = dict[str, Any]
 
@@ -49,7 +49,7 @@ def own_keywords(node: Schema, detail: Detail) -> Schema:
     if 0 < len(values) <= detail.enum_values and all(map(_is_scalar, values)):
         schema["enum"] = values
     schema |= _bounds(node)
-    if isinstance(node.get("pattern"), str) and _compiles(node["pattern"]):
+    if isinstance(node.get("pattern"), str) and is_checkable(node["pattern"]):
         schema["pattern"] = node["pattern"]
     if isinstance(node.get("format"), str):
         schema["format"] = node["format"]
@@ -101,18 +101,14 @@ def merge(first: Schema, second: Schema) -> Schema:
 
 def repair(schema: Schema, *, nullable: bool) -> Schema:
     """Apply what OpenAPI adds to JSON Schema, and mend the slips that would refuse every value."""
-    if "type" not in schema and ("properties" in schema or "items" in schema):
-        schema["type"] = "object" if "properties" in schema else "array"
-    kinds = as_list(schema.get("type")) or [schema.get("type")]
-    if "array" in kinds:
-        schema.setdefault("items", {})  # OpenAI refuses an array without it
+    kinds = as_list(mended(schema).get("type")) or [schema.get("type")]
     if "enum" in schema:
         _repair_enum(schema)
     if "anyOf" in schema and schema.get("additionalProperties") is False:
         del schema["additionalProperties"]  # it cannot see the properties of the branches
     if nullable:
         if "type" in schema and "null" not in kinds:
-            schema["type"] = [*(as_list(schema["type"]) or [schema["type"]]), "null"]
+            schema["type"] = [*kinds, "null"]
         if "enum" in schema and None not in schema["enum"]:
             schema["enum"] = [*schema["enum"], None]
         if "anyOf" in schema:
@@ -161,16 +157,3 @@ def _is_scalar(value: object) -> bool:
 def _is_brief(value: object) -> bool:
     items = value if isinstance(value, list) else [value]
     return value is not None and all(map(_is_scalar, items)) and len(str(value)) <= 200
-
-
-@lru_cache(maxsize=1024)
-def _compiles(pattern: str) -> bool:
-    """Whether Python reads this ECMAScript pattern, and as its author meant it."""
-    if pattern.startswith("/^"):  # a JavaScript literal, slashes and all
-        return False
-    with warnings.catch_warnings(action="error"):
-        try:
-            re.compile(pattern)
-        except (re.error, Warning, OverflowError):
-            return False
-    return True
