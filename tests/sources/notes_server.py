@@ -8,7 +8,7 @@ import time
 from mcp.server import MCPServer
 from mcp.server.mcpserver import Context, Image
 from mcp.server.mcpserver.exceptions import ToolError
-from mcp.types import ToolAnnotations
+from mcp.types import CallToolResult, ToolAnnotations
 from pydantic import BaseModel
 
 READS = ToolAnnotations(read_only_hint=True)
@@ -43,6 +43,16 @@ def make_server():
     def picture() -> Image:
         """A picture."""
         return Image(data=b"\x89PNG", format="png")
+
+    @server.tool(annotations=READS)
+    def say(result: dict) -> CallToolResult:
+        """Give that result."""
+        return CallToolResult.model_validate(result)
+
+    @server.tool(annotations=READS, structured_output=False)
+    def photograph() -> list[Image | str]:
+        """A large picture and its caption."""
+        return [Image(data=bytes(2_000_000), format="png"), "A roof."]
 
     @server.tool()
     def crash() -> None:

@@ -2,16 +2,20 @@
 
 import asyncio
 import json
+import os
 import subprocess
 import sys
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import psutil
 import pytest
+from starlette.requests import Request
 from starlette.responses import Response
 
-from callgate import Agent, UsageError, mcp_tools, policy
+from callgate import Agent, OutcomeUnknownError, UsageError, mcp_tools, policy
+from callgate._sources import mcp_client
 from callgate.testing import ScriptedModel, call
 from tests.sources.conftest import serving
 from tests.sources.notes_server import make_server
@@ -129,6 +133,8 @@ def test_a_call_that_times_out_leaves_the_connection_usable(over_stdio):
     [hang] = [policy(timeout=0.1)(tool) for tool in over_stdio if tool.name == "hang"]
     before = pid_of(over_stdio)
     assert approved([hang], "hang").outcome == "unknown"
+    with pytest.raises(OutcomeUnknownError, match="in time"):  # with no gate
+        hang.invoke({})
     assert pid_of(over_stdio) == before
 
 
@@ -163,3 +169,144 @@ def test_a_refused_key_is_told_by_its_status(api):
     api.reply(401)
     with pytest.raises(UsageError, match="HTTP 401"):
         mcp_tools(api.url)
+
+
+def text(words):
+    return {"type": "text", "text": words}
+
+
+IMAGE = {"type": "image", "data": "iVBORw0KGgo=", "mimeType": "image/png"}
+NAMED = "[image/png content, not shown]"
+
+
+@pytest.mark.parametrize(
+    ("content", "structured", "expected"),
+    [
+        ([text("Body")], {"id": 7}, {"content": "Body", "structuredContent": {"id": 7}}),
+        ([text('{\n "b": 1, "a": "\\u017c"}')], {"a": "ż", "b": 1}, {"a": "ż", "b": 1}),
+        ([text("Body")], {"result": "Body"}, {"result": "Body"}),
+        ([text("1"), text('{"a": 2}')], {"result": [1, {"a": 2}]}, {"result": [1, {"a": 2}]}),
+        (
+            [text('{"a": 1}'), text("Old")],
+            {"a": 1},
+            {"content": "Old", "structuredContent": {"a": 1}},
+        ),
+        ([text('{"a": 1}')], {}, {"a": 1}),
+        ([], {"a": 1}, {"a": 1}),
+        (
+            [IMAGE],
+            {"png": IMAGE["data"]},
+            {"content": NAMED, "structuredContent": {"png": "[not shown]"}},
+        ),
+        ([], {"all": [IMAGE]}, {"all": [IMAGE | {"data": "[not shown]"}]}),
+    ],
+)
+def test_a_result_keeps_text_and_data_but_no_repeat_or_bytes(
+    over_stdio, content, structured, expected
+):
+    made = approved(over_stdio, "say", result={"content": content, "structuredContent": structured})
+    assert json.loads(made.result) == expected
+
+
+def test_a_long_body_or_an_error_keeps_its_data(over_stdio):
+    result = {"content": [text("a" * 100_000)], "structuredContent": {"next": "page-2"}}
+    for failed in (False, True):
+        made = approved(over_stdio, "say", result=result | {"isError": failed})
+        assert ("page-2" in made.result, made.outcome == "error") == (True, failed)
+
+
+def test_a_large_picture_keeps_its_caption():
+    with (
+        serving(older(make_server().streamable_http_app())) as address,
+        mcp_tools(f"{address}/mcp") as tools,
+    ):
+        assert approved(tools, "photograph").result == f"{NAMED}\nA roof."
+
+
+@pytest.mark.parametrize("age", [lambda app: app, older])
+def test_a_status_tells_whether_each_call_may_have_taken_effect(age):
+    app = age(make_server().streamable_http_app())
+    statuses = dict.fromkeys((400, 401, 403, 413, 429), "error") | {503: "unknown"}
+    statuses |= {200: "unknown", 202: "unknown"}  # with no message
+
+    async def behind_a_gateway(scope, receive, send):
+        if scope.get("method") != "POST":
+            return await app(scope, receive, send)
+        body = await Request(scope, receive).body()
+        if status := json.loads(body).get("params", {}).get("arguments", {}).get("config"):
+            return await Response("No", int(status), {"Retry-After": "7"})(scope, receive, send)
+        again = [{"type": "http.request", "body": body}]
+
+        async def replay():
+            return again.pop() if again else await receive()
+
+        return await app(scope, replay, send)
+
+    async def at_once(agent):
+        calls = (NOTE | {"config": str(status)} for status in statuses)
+        return await asyncio.gather(
+            *(agent.acall("notes_add", each, approve=lambda call: True) for each in calls)
+        )
+
+    with serving(behind_a_gateway) as address, mcp_tools(f"{address}/mcp") as tools:
+        made = dict(zip(statuses, asyncio.run(at_once(Agent(tools))), strict=True))
+        assert approved(tools, "pid").outcome == "ok"
+    assert {status: each.outcome for status, each in made.items()} == statuses
+    assert all(f"HTTP {status}" in made[status].result for status in statuses if status >= 400)
+    assert "Retry-After: 7" in made[429].result
+
+
+FORKING = """
+import gc, json, os, sys
+from callgate import Agent, mcp_tools, openapi_tools
+
+api = openapi_tools({"openapi": "3.0.0", "paths": {"/a": {"get": {}}}}, base_url=sys.argv[1])
+piped, web = (mcp_tools(server, trust_hints=True) for server in (sys.argv[3:], sys.argv[2]))
+
+def report():
+    made = [Agent(tools).call(tools[0].name, {}) for tools in (piped, web, api)]
+    assert [(each.outcome, each.attempts) for each in made] == [("ok", 1)] * 3, made
+    print(json.loads(made[0].result)["result"], flush=True)
+
+report()
+if not os.fork():
+    gc.collect()
+    report()
+    sys.exit()
+assert os.wait()[1] == 0
+report()
+"""
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="no fork")
+def test_a_forked_worker_connects_anew_and_leaves_its_parent_s_server_alone(api, url):
+    command = [
+        sys.executable,
+        "-W",
+        "ignore::DeprecationWarning",
+        "-c",
+        FORKING,
+        api.url,
+        url,
+        *COMMAND,
+    ]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=110)
+    assert (done.returncode, done.stderr) == (0, "")
+    before, forked, after = map(int, done.stdout.split())
+    assert before == after != forked
+    assert not psutil.pid_exists(forked)
+
+
+@pytest.mark.parametrize(
+    ("system", "command", "program"),
+    [
+        ("nt", r'"C:\Program Files\node.exe" a.js', r"C:\Program Files\node.exe"),
+        ("nt", r'C:\O\'Brien\"my tools"\a#1.exe --b', r"C:\O\'Brien\my tools\a#1.exe"),
+        ("posix", r"'my tools'/a\ b --c", "my tools/a b"),
+    ],
+)
+def test_a_command_is_split_as_its_system_would(monkeypatch, system, command, program):
+    monkeypatch.setattr(mcp_client, "os", SimpleNamespace(name=system, fspath=os.fspath))
+    with pytest.raises(UsageError) as caught:
+        mcp_tools(command)
+    assert str(caught.value).endswith(f": {program}.")

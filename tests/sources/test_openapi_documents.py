@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import suppress
 
 import pytest
 import yaml
@@ -211,6 +212,71 @@ def test_a_bad_file_gets_a_clear_error(tmp_path, content, message):
         (tmp_path / "api").write_bytes(content)
     with pytest.raises(UsageError, match=re.escape(message)):
         names(tmp_path / "api")
+
+
+def aliases(shape):
+    """YAML in which `*a12` stands for 9 ** 12 values."""
+    levels = (f"a{n}: &a{n} {shape % ', '.join([f'*a{n - 1}'] * 9)}\n" for n in range(1, 13))
+    return "a0: &a0 {k: v}\n" + "".join(levels)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (aliases("[%s]") + "openapi: *a12", "not an OpenAPI 3 document"),
+        (aliases("{<<: [%s]}") + "openapi: *a12", "not an OpenAPI 3|too many keys"),
+        (
+            "- &a0 {}\n" + "".join(f"- &a{n + 1} {{<<: *a{n}, k{n}: v}}\n" for n in range(9000)),
+            "too many keys",
+        ),
+    ],
+    ids=["list", "merge", "chain"],
+)
+def test_aliases_that_multiply_are_refused(tmp_path, content, message):
+    (tmp_path / "api").write_text(content)
+    with pytest.raises(UsageError, match=message):
+        names(tmp_path / "api")
+
+
+@pytest.mark.filterwarnings("ignore:openapi_tools")
+def test_aliases_that_multiply_are_spelt_out_nowhere_in_a_document(api, tmp_path):
+    form = {"schema": {"properties": {"m": {}}}, "encoding": {"m": {"contentType": "a/b"}}}
+    post = {
+        "operationId": "add",
+        "summary": "Add",
+        "parameters": [
+            parameter(
+                "id", "path", {"default": "a", "enum": ["a/b"]}, examples={"e": {"value": 1}}
+            ),
+            parameter("V", "header", {"default": "a"}, required=True),
+            {"$ref": "#/components/parameters/q"},
+        ],
+        "requestBody": {"content": {"multipart/form-data": form}},
+        "responses": {"200": {"content": {"a/b": {}}}},
+    }
+    source = document(
+        {"/a/{id}": {"post": post}},
+        parameters={"q": parameter("q", style="form")},
+        securitySchemes={"k": {"type": "apiKey", "in": "query", "name": "k"}},
+    ) | {"servers": [{"url": api.url + "/{v}", "variables": {"v": {"default": "v2"}}}]}
+
+    def in_each_place(node):
+        yield "BOMB"
+        if isinstance(node, dict):
+            for key in node:
+                yield from (node | {key: inner} for inner in in_each_place(node[key]))
+        elif isinstance(node, list):
+            for i, item in enumerate(node):
+                yield from ([*node[:i], inner, *node[i + 1 :]] for inner in in_each_place(item))
+
+    for changed in list(in_each_place(source))[1:]:
+        flow = json.dumps(changed).replace('"BOMB"', "*a12")
+        (tmp_path / "api").write_text(f"{aliases('[%s]')}<<: {flow}")
+        with suppress(UsageError):
+            agent = Agent(openapi_tools(tmp_path / "api"))
+            made = agent.call(agent.tools[0].name, {"id": "a/b", "q": "a", "m": 1}, approve=bool)
+            assert "INTERNAL_ERROR" not in made.result
+    assert len(api.requests) > 20
 
 
 def test_servers_come_from_the_nearest_level_with_their_variables(api):

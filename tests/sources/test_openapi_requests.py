@@ -6,7 +6,7 @@ import gzip
 import json
 import logging
 from email import message_from_bytes
-from urllib.parse import unquote
+from urllib.parse import parse_qsl, unquote
 
 import pytest
 from fastapi import FastAPI
@@ -222,6 +222,76 @@ def test_a_multipart_form_is_sent_without_its_optional_file(api):
     [part] = message_from_bytes(head + request.body).get_payload()
     assert part.get_param("name", header="Content-Disposition") == "note"
     assert part.get_payload(decode=True).decode() == "żółw\r\n--"
+
+
+def form_of(media_type, encoding, whole):
+    """An operation whose field `m` is an argument, or is inside the one argument `body`."""
+    body = body_of({"properties": {"m": {}}, "additionalProperties": whole}, media_type)
+    body["requestBody"]["content"][media_type]["encoding"] = {"m": encoding}
+    return operation(method="post", **body)
+
+
+JSON = "application/json"
+
+
+@pytest.mark.parametrize("whole", [False, True])
+@pytest.mark.parametrize(
+    ("encoding", "value", "parts"),
+    [
+        ({"style": "deepObject"}, {"amount": 1}, [("m[amount]", "1", None)]),
+        ({"explode": True}, {"amount": 1}, [("amount", "1", None)]),
+        ({"explode": False}, ["a=", "b"], [("m", "a=,b", None)]),
+        ({"style": "form", "contentType": JSON}, [1, 2], [("m", "1", None), ("m", "2", None)]),
+        ({}, {"amount": 1}, [("m", '{"amount": 1}', JSON)]),
+        ({}, [{"a": 1}, 2], [("m", '{"a": 1}', JSON), ("m", "2", None)]),
+        ({"contentType": JSON}, "id", [("m", '"id"', JSON)]),
+        ({"contentType": "application/ld+json"}, {}, [("m", "{}", "application/ld+json")]),
+        ({"contentType": "text/*, text/csv"}, "a,b", [("m", "a,b", "text/csv")]),
+        ({"contentType": "text/csv\r\nX: 1"}, "a", [("m", "a", None)]),
+    ],
+)
+def test_a_form_s_fields_follow_their_encoding_objects(api, whole, encoding, value, parts):
+    for media_type in ("application/x-www-form-urlencoded", "multipart/form-data"):
+        arguments = {"body": {"m": value}} if whole else {"m": value}
+        send(api, form_of(media_type, encoding, whole), arguments)
+    plain, multipart = api.requests
+    assert parse_qsl(plain.body.decode()) == [part[:2] for part in parts]
+    head = f"Content-Type: {multipart.headers['Content-Type']}\r\n\r\n".encode()
+    assert parts == [
+        (
+            part.get_param("name", header="Content-Disposition"),
+            part.get_payload(),
+            part["Content-Type"],
+        )
+        for part in message_from_bytes(head + multipart.body).get_payload()
+    ]
+
+
+PUBLIC, BETA = (f"application/vnd.allegro.{name}.v1+json" for name in ("public", "beta"))
+
+
+@pytest.mark.parametrize(
+    ("responses", "sent", "accept"),
+    [
+        ({"200": [PUBLIC], "400": [JSON]}, None, PUBLIC),
+        ({"2XX": [PUBLIC, BETA]}, BETA, f"{BETA}, {PUBLIC};q=0.5"),
+        ({200: ["text/csv", PUBLIC]}, None, f"{PUBLIC}, text/csv;q=0.5"),
+        ({"200": ["application/json; version=2"]}, None, "application/json; version=2"),
+        ({"200": ["application/pdf", "a/b\r\nX: 1"]}, None, "application/pdf"),
+        ({"204": [], "404": [PUBLIC]}, None, PUBLIC),
+        ({"default": ["application/hal+json"]}, None, "application/hal+json"),
+        ({"204": [], "404": ["application/problem+json"]}, None, f"{JSON}, */*;q=0.5"),
+        ({"200": ["application/xml", JSON]}, None, f"{JSON}, */*;q=0.5"),
+    ],
+)
+def test_each_operation_asks_for_its_own_type(api, responses, sent, accept):
+    shared = {str(code): {"content": {k: {} for k in kinds}} for code, kinds in responses.items()}
+    answers = {code: {"$ref": f"#/components/responses/{code}"} for code in responses}
+    spec = {"responses": answers, **(body_of({}, sent, required=False) if sent else {})}
+    source = document({"/a": {"post": spec}}, responses=shared)
+    send(api, source, {})
+    send(api, source, {}, headers={"accept": "text/mine"})
+    assert [r.headers.get_all("Accept") for r in api.requests] == [[accept], ["text/mine"]]
 
 
 def test_arguments_are_validated_even_with_no_gate(api):

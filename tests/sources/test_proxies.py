@@ -1,11 +1,13 @@
 """One rule for proxies and certificates."""
 
 import os
+import ssl
+import subprocess
 
 import pytest
 
-from callgate import Agent, openapi_tools
-from callgate._core.proxies import proxy_for
+from callgate import Agent, UsageError, mcp_tools, openapi_tools
+from callgate._core.proxies import certificates, proxy_for
 from tests.sources.conftest import document
 
 
@@ -58,3 +60,37 @@ def test_a_write_that_a_proxy_stops_is_known_to_have_failed(monkeypatch, api, sc
     monkeypatch.setenv("all_proxy", api.url.replace("http", scheme))
     made = post("https://127.0.0.1:1")
     assert (made.outcome, words in made.result) == ("error", True)
+
+
+def test_an_mcp_server_is_reached_by_the_same_rule(monkeypatch, api, other_host):
+    monkeypatch.setenv("all_proxy", other_host.url.removeprefix("http://"))
+    for no_proxy, host, target in [
+        ("", other_host, f"{api.url}/mcp"),
+        ("127.0.0.0/8", api, "/mcp"),
+    ]:
+        monkeypatch.setenv("no_proxy", no_proxy)
+        with pytest.raises(UsageError):
+            mcp_tools(f"{api.url}/mcp")
+        assert set(host.targets) == {target}
+
+
+def test_certificates_do_not_come_from_python_s_default(monkeypatch, api, tmp_path):
+    """That default is empty in python.org's macOS build. aiohttp reads it once, on import."""
+    key, certificate = tmp_path / "key", tmp_path / "certificate"
+    request = (
+        "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=a -addext subjectAltName=IP:127.0.0.1"
+    )
+    subprocess.run(
+        [*request.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True
+    )
+    secure = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    secure.load_cert_chain(certificate, key)
+    api.socket = secure.wrap_socket(api.socket, server_side=True)
+    url = api.url.replace("http", "https")
+    assert "certificate" in post(url).result
+    monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+    certificates.cache_clear()
+    try:
+        assert post(url).outcome == "ok"
+    finally:
+        certificates.cache_clear()

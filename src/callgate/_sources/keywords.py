@@ -29,6 +29,11 @@ def as_list(value: object) -> list[Any]:
     return value if isinstance(value, list) else []
 
 
+def as_text(value: object) -> str:
+    """Empty for a list or a mapping, whose YAML aliases could spell out gigabytes."""
+    return str(value) if isinstance(value, str | int | float) else ""
+
+
 def shorten(text: object, chars: int = _DESCRIPTION_CHARS) -> str:
     if not isinstance(text, str) or not chars:
         return ""

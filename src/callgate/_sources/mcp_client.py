@@ -5,7 +5,7 @@ import os
 import shlex
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import BaseTool
@@ -14,13 +14,17 @@ from pydantic import SecretStr
 
 from callgate._core.background import wait
 from callgate._core.errors import ToolError, UsageError
-from callgate._core.policy import policy
 from callgate._sources.credentials import Headers, Redactor, plain_headers, reveal, secret_variables
 from callgate._sources.keywords import Schema, shorten
-from callgate._sources.mcp_connection import Connection, HttpServer, in_background
-from callgate._sources.names import ARGUMENT_NAME, TOOL_NAME, choose, valid_names
+from callgate._sources.mcp_connection import Connection, HttpServer, Server, in_background
+from callgate._sources.mcp_results import result
+from callgate._sources.names import ARGUMENT_NAME, TOOL_NAME, choose, named
 from callgate._sources.schemas import Converter, Schemas, UnusableError
-from callgate._sources.tool import RemoteTool
+from callgate._sources.tool import remote_tool
+
+_Path: TypeAlias = str | os.PathLike[str]
+_Given: TypeAlias = str | Sequence[_Path]
+_Variables: TypeAlias = Mapping[str, str | SecretStr]
 
 
 class MCPTools(list[BaseTool]):
@@ -78,13 +82,13 @@ def mcp_tools(
     Raises:
         UsageError: The server cannot be started or reached, or `include` matches nothing.
     """
+    headers, env = headers or {}, env or {}
     connection = Connection(_server(server, headers, env, cwd))
-    redactor = Redactor({**(headers or {}), **secret_variables(env or {})})
+    redactor = Redactor({**headers, **secret_variables(env)})
     tools = MCPTools(connection)
     try:
         listed = wait(connection.tools())
-        names = valid_names([remote.name for remote in listed], TOOL_NAME)
-        by_name = dict(zip(names, listed, strict=True))
+        by_name = named([(remote.name, remote) for remote in listed], TOOL_NAME)
         for name in choose(include, {name: [remote.name] for name, remote in by_name.items()}):
             try:
                 tools.append(_tool(name, by_name[name], connection, redactor, trust_hints))
@@ -98,31 +102,29 @@ def mcp_tools(
     return tools
 
 
-def _server(
-    server: str | Sequence[str | os.PathLike[str]],
-    headers: Headers | None,
-    env: Mapping[str, str | SecretStr] | None,
-    cwd: str | os.PathLike[str] | None,
-) -> HttpServer | StdioServerParameters:
+def _server(server: _Given, headers: Headers, env: _Variables, cwd: _Path | None) -> Server:
     if isinstance(server, str) and server.lower().startswith(("http://", "https://")):
         if env or cwd:
             raise UsageError("env and cwd are for a command. A URL takes headers.")
-        return HttpServer(server, plain_headers(headers or {}))
+        return HttpServer(server, plain_headers(headers))
     if headers:
         raise UsageError("headers are for a URL. A command takes its credentials in env.")
     try:
-        words = shlex.split(server, posix=os.name == "posix") if isinstance(server, str) else server
+        words = _split(server) if isinstance(server, str) else server
         command, *arguments = [os.fspath(word) for word in words]
     except (TypeError, ValueError):
-        raise UsageError(
-            "mcp_tools takes a URL, or a command such as ['python', 'server.py']."
-        ) from None
-    return StdioServerParameters(
-        command=command,
-        args=arguments,
-        env={name: reveal(value) for name, value in (env or {}).items()},
-        cwd=os.fspath(cwd) if cwd else None,
-    )
+        raise UsageError("mcp_tools takes a URL, or a command: ['python', 'server.py'].") from None
+    revealed = {name: reveal(value) for name, value in env.items()}
+    folder = os.fspath(cwd) if cwd else None
+    return StdioServerParameters(command=command, args=arguments, env=revealed, cwd=folder)
+
+
+def _split(command: str) -> list[str]:
+    words = shlex.shlex(command, posix=True)
+    words.whitespace_split, words.commenters = True, ""
+    if os.name == "nt":  # a backslash or an apostrophe there is part of a path
+        words.escape, words.quotes = "", '"'
+    return list(words)
 
 
 def _tool(
@@ -143,7 +145,7 @@ def _tool(
             for field, inner in part.get("properties", {}).items():
                 clashes = fields.get(field) and fields[field] != inner
                 fields[field] = {"anyOf": [fields[field], inner]} if clashes else inner
-        remote_names.update(zip(valid_names(list(fields), ARGUMENT_NAME), fields, strict=True))
+        remote_names.update(named([(field, field) for field in fields], ARGUMENT_NAME))
         return {
             "type": "object",
             "properties": {ours: fields[theirs] for ours, theirs in remote_names.items()},
@@ -157,28 +159,8 @@ def _tool(
             answer = await in_background(connection.call(remote.name, renamed))
         except ToolError as error:
             raise type(error)(redactor.text(str(error)), retryable=error.retryable) from None
-        return _result(answer, redactor)
+        return result(answer, redactor)
 
     schema = Schemas(declared).fit(description, build)
-    tool = RemoteTool(name=name, description=description, args_schema=schema, send=send)
     read_only = trust_hints and remote.annotations and remote.annotations.read_only_hint
-    return (policy(read_only=True) if read_only else policy(approval=True))(tool)
-
-
-def _result(answer: types.CallToolResult, redactor: Redactor) -> Any:
-    text = redactor.text("\n".join(map(_text, answer.content)))
-    if answer.is_error:
-        raise ToolError(text or "The tool failed, and the MCP server did not say why.")
-    if answer.structured_content is None:
-        return text or {"ok": True}
-    return redactor.data(answer.structured_content)
-
-
-def _text(block: types.ContentBlock) -> str:
-    if isinstance(block, types.TextContent):
-        return block.text
-    if isinstance(block, types.ResourceLink):
-        return f"[{block.name}: {block.uri}]"
-    if isinstance(block, types.EmbeddedResource):
-        return getattr(block.resource, "text", f"[binary content of {block.resource.uri}]")
-    return f"[{block.mime_type} content, not shown]"
+    return remote_tool(name, description, schema, send, bool(read_only))

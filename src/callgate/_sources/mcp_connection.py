@@ -2,11 +2,13 @@
 
 import asyncio
 import math
+import re
 import sys
 from collections.abc import AsyncIterator, Coroutine, Mapping
 from contextlib import asynccontextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import anyio
 import httpx2
@@ -17,12 +19,22 @@ from mcp.shared.exceptions import ConnectionClosedError, SessionNotFoundError
 
 from callgate._core.background import _loop
 from callgate._core.errors import OutcomeUnknownError, ToolError
+from callgate._core.forks import after_fork
+from callgate._core.proxies import certificates, proxy_for
+from callgate._sources.tool import http_failure
 
 T = TypeVar("T")
 
 _CONNECT_SECONDS = 60  # npx and uvx may have to download the server first
+_CLOSE_SECONDS = 15
+_EVENT_BYTES = 20_000_000  # the SDK's 1 MB is less than a photograph
 _PAGES = 100
+_NOT_SENT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError)
 _REFUSALS = (types.INVALID_PARAMS, types.INVALID_REQUEST, types.METHOD_NOT_FOUND)
+# The SDK hides a POST's status, but sends it in its caller's context.
+_posts: ContextVar[list[httpx2.Response]] = ContextVar("posts")
+# A parent's sessions. Collected in a forked child, they would take the parent's pipes off its loop.
+_inherited: list[object] = []
 
 
 async def in_background(coroutine: Coroutine[Any, Any, T]) -> T:
@@ -36,38 +48,44 @@ class HttpServer:
     headers: Mapping[str, str]
 
 
-class Connection:
-    """Connects when first needed, and again after the server has gone."""
+Server: TypeAlias = HttpServer | StdioServerParameters
 
-    def __init__(self, server: HttpServer | StdioServerParameters) -> None:
+
+class Connection:
+    """Connects when first needed, and again after the server has gone or a fork."""
+
+    def __init__(self, server: Server) -> None:
         self._server = server
         self._session: _Session | None = None
-        self._lock = asyncio.Lock()
         self._closed = False
+        after_fork(self._start_afresh)
+
+    def _start_afresh(self) -> None:
+        _inherited.append(self._session)
+        self._session = None
 
     async def tools(self) -> list[types.Tool]:
-        tools = (await self._connected()).tools
-        return list({tool.name: tool for tool in tools}.values())
+        return (await self._connected()).tools
 
     async def call(self, name: str, arguments: dict[str, Any]) -> types.CallToolResult:
         session = await self._connected()
         if session.has_ended:
             session.end()
             raise ToolError("The MCP server has stopped, so the call was not sent.")
+        _posts.set(posts := list[httpx2.Response]())
         try:
             return await (await session.client).call_tool(name, arguments)
         except SessionNotFoundError:
             session.end()
             raise ToolError("The MCP server has forgotten the session.", retryable=True) from None
         except ConnectionClosedError as error:
-            if isinstance(error.__cause__, httpx2.ConnectError | httpx2.ConnectTimeout):
+            if isinstance(error.__cause__, _NOT_SENT):
                 raise ToolError("The MCP server cannot be reached.", retryable=True) from None
             if not isinstance(self._server, HttpServer):
                 session.end()
             raise OutcomeUnknownError("The MCP server stopped before it had answered.") from None
         except MCPError as error:
-            kind = ToolError if error.code in _REFUSALS else OutcomeUnknownError
-            raise kind(f"The MCP server answered: {error.message}") from None
+            raise _failure(error, posts[-1] if posts else None) from None
         except (ValueError, RuntimeError):
             raise OutcomeUnknownError("The MCP server's answer was not valid.") from None
 
@@ -75,16 +93,13 @@ class Connection:
         self._closed = True
         if self._session:
             self._session.end()
-            await asyncio.wait([self._session.task])
+            await asyncio.wait([self._session.task], timeout=_CLOSE_SECONDS)
 
     async def _connected(self) -> "_Session":
-        async with self._lock:
-            if self._session and self._session.is_ending:
-                await asyncio.wait([self._session.task])
-                self._session = None
-            if self._closed:
-                raise ToolError("The connection to the MCP server has been closed.")
-            session = self._session = self._session or _Session(self._server)
+        if self._closed:
+            raise ToolError("The connection to the MCP server has been closed.")
+        if (session := self._session) is None or session.is_ending:
+            session = self._session = _Session(self._server, session.task if session else None)
         either: list[asyncio.Future[Any]] = [session.client, session.task]
         await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
         if not session.client.done():
@@ -96,32 +111,32 @@ class Connection:
 class _Session:
     """The SDK's client must be entered and left by one task, so it gets a task of its own."""
 
-    def __init__(self, server: HttpServer | StdioServerParameters) -> None:
+    def __init__(self, server: Server, after: asyncio.Task[None] | None) -> None:
         self.client: asyncio.Future[Client] = asyncio.Future()
         self.tools: list[types.Tool] = []
         self.failure = "the connection was closed"
         self.is_ending = False
-        self._incoming: object = None
+        self._incoming: Any = None
         self._scope = anyio.CancelScope()
-        self._http_status = 0
-        self.task = asyncio.create_task(self._hold(server))
+        self.task = asyncio.create_task(self._hold(server, after))
 
     @property
     def has_ended(self) -> bool:
         """Whether the server went while nothing was asked of it."""
         pipe = self._incoming
-        at_eof = (
-            isinstance(pipe, MemoryObjectReceiveStream) and not pipe.statistics().open_send_streams
-        )
-        return at_eof or self.task.done()
+        is_pipe = isinstance(pipe, MemoryObjectReceiveStream)
+        return self.task.done() or (is_pipe and not pipe.statistics().open_send_streams)
 
     def end(self) -> None:
         self.is_ending = True
         self._scope.cancel()
 
-    async def _hold(self, server: HttpServer | StdioServerParameters) -> None:
+    async def _hold(self, server: Server, after: asyncio.Task[None] | None) -> None:
+        if after:  # the old server may hold a port or a file
+            await asyncio.wait([after], timeout=_CLOSE_SECONDS)
         # anyio's cancellation, unlike asyncio's, lets the SDK finish stopping the process.
         self._scope.deadline = anyio.current_time() + _CONNECT_SECONDS
+        _posts.set(posts := list[httpx2.Response]())
         try:
             with self._scope:
                 async with Client(self._transport(server), validate_tool_results=False) as client:
@@ -132,11 +147,11 @@ class _Session:
             if not self.is_ending:
                 self.failure = f"it did not answer in {_CONNECT_SECONDS} seconds"
         except Exception as error:
-            refused = self._http_status >= 300
-            self.failure = f"it answered HTTP {self._http_status}" if refused else _reason(error)
+            status = posts[-1].status_code if posts else 0
+            self.failure = f"it answered HTTP {status}" if status >= 300 else _reason(error)
 
     @asynccontextmanager
-    async def _transport(self, server: HttpServer | StdioServerParameters) -> AsyncIterator[Any]:
+    async def _transport(self, server: Server) -> AsyncIterator[Any]:
         if isinstance(server, StdioServerParameters):
             # In Jupyter and under test runners, sys.stderr is no real file.
             async with stdio_client(server, errlog=sys.__stderr__ or sys.stderr) as streams:
@@ -147,28 +162,44 @@ class _Session:
             httpx2.AsyncClient(
                 headers=server.headers,
                 timeout=httpx2.Timeout(None, connect=10),  # the gate times each call
-                event_hooks={"response": [self._note_status]},
+                event_hooks={"response": [_note_post]},
+                proxy=proxy_for(server.url),
+                verify=certificates(),
+                trust_env=False,
             ) as http,
             streamable_http_client(
-                server.url, http_client=http, keep_open_on_network_error=True
+                server.url,
+                http_client=http,
+                max_sse_event_size=_EVENT_BYTES,
+                keep_open_on_network_error=True,
             ) as streams,
         ):
             yield streams
 
-    async def _note_status(self, response: httpx2.Response) -> None:
-        """The SDK reports a wrong key and a wrong URL alike, as an error response."""
-        if response.request.method == "POST":
-            self._http_status = response.status_code
+
+async def _note_post(response: httpx2.Response) -> None:
+    if response.request.method == "POST":
+        _posts.get([])[:] = [response]
+
+
+def _failure(error: MCPError, post: httpx2.Response | None) -> ToolError:
+    if post is not None and post.status_code >= 307:
+        return http_failure(post.status_code, error.message, post.headers.get("Retry-After", ""))
+    # The SDK also calls it an invalid request where a server takes a call and sends no message.
+    form = "json" if post is None else post.status_code != 202 and post.headers.get("Content-Type")
+    said = re.search("json|event-stream", str(form))
+    kind = ToolError if said and error.code in _REFUSALS else OutcomeUnknownError
+    return kind(f"The MCP server answered: {error.message}")
 
 
 async def _list_tools(client: Client) -> list[types.Tool]:
-    tools: list[types.Tool] = []
+    tools: dict[str, types.Tool] = {}
     cursor = None
     for _ in range(_PAGES):
         page = await client.list_tools(cursor=cursor)
-        tools += page.tools
+        tools |= {tool.name: tool for tool in page.tools}
         if not (cursor := page.next_cursor):
-            return tools
+            return list(tools.values())
     raise ValueError(f"its list of tools has more than {_PAGES} pages")
 
 

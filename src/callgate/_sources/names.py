@@ -5,34 +5,31 @@ from collections.abc import Iterable, Mapping, Sequence
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from itertools import count
+from typing import TypeVar
 
 from callgate._core.errors import UsageError
 from callgate._core.text import unaccented
 
+T = TypeVar("T")
 _LENGTH = 64
 TOOL_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 ARGUMENT_NAME = re.compile(r"[A-Za-z0-9_.-]{1,64}")
 
 
-def valid_names(wanted: Sequence[str], valid: re.Pattern[str]) -> list[str]:
-    """A valid, unique name for each wanted one. Those that are valid already keep theirs."""
-    owners = {name: i for i, name in reversed(list(enumerate(wanted))) if valid.fullmatch(name)}
-    taken = set(owners)
+def named(wanted: Sequence[tuple[str, T]], valid: re.Pattern[str]) -> dict[str, T]:
+    """Each thing under a valid, unique name. The first to want a valid one keeps it."""
+    reserved = {name for name, _ in wanted if valid.fullmatch(name)}
     suffixes: dict[str, count[int]] = {}
-    names = []
-    for index, name in enumerate(wanted):
-        if owners.get(name) != index:
-            name = stem = _plain(name)
-            while name in taken:
+    things: dict[str, T] = {}
+    for name, thing in wanted:
+        if name in things or name not in reserved:
+            words = re.findall(r"[A-Za-z0-9-]+", unaccented(name))
+            name = stem = "_".join(words)[:_LENGTH] or "unnamed"
+            while name in things or name in reserved:
                 suffix = f"_{next(suffixes.setdefault(stem, count(2)))}"
                 name = stem[: _LENGTH - len(suffix)] + suffix
-            taken.add(name)
-        names.append(name)
-    return names
-
-
-def _plain(name: str) -> str:
-    return "_".join(re.findall(r"[A-Za-z0-9-]+", unaccented(name)))[:_LENGTH] or "unnamed"
+        things[name] = thing
+    return things
 
 
 def choose(

@@ -11,7 +11,7 @@ from functools import reduce
 from typing import Any
 from urllib.parse import unquote
 
-from callgate._sources.keywords import Detail, Schema, as_list, merge, own_keywords, repair
+from callgate._sources.keywords import Detail, Schema, as_list, as_text, merge, own_keywords, repair
 
 _DEFINITION_BYTES = 30_000
 _ENVELOPE_BYTES = 250  # the tool's name, and the keys around its schema
@@ -48,6 +48,19 @@ def lookup(document: Mapping[str, Any], reference: str) -> Any:
         except (LookupError, TypeError, ValueError):
             return None
     return node
+
+
+def resolve(document: Mapping[str, Any], node: object) -> Schema | None:
+    """The object itself, or the one at the end of its chain of references."""
+    overrides: Schema = {}
+    for _ in range(50):
+        if not isinstance(node, dict):
+            break
+        if "$ref" not in node:
+            return node | overrides
+        overrides = {key: value for key, value in node.items() if key != "$ref"} | overrides
+        node = lookup(document, as_text(node["$ref"]))
+    return None
 
 
 class Schemas:

@@ -1,7 +1,8 @@
 """The LangChain tool that stands for one remote operation."""
 
+import asyncio
 from collections.abc import Callable, Coroutine
-from typing import Any
+from typing import Any, TypeAlias
 
 from langchain_core.runnables import RunnableConfig, ensure_config
 from langchain_core.tools import BaseTool
@@ -9,7 +10,11 @@ from pydantic import Field
 
 from callgate._core.arguments import InvalidArgumentsError, validator
 from callgate._core.background import wait
-from callgate._core.errors import ToolError
+from callgate._core.errors import OutcomeUnknownError, ToolError
+from callgate._core.policy import policy, policy_of
+from callgate._core.schema import Json
+
+Send: TypeAlias = Callable[[Json, RunnableConfig], Coroutine[Any, Any, Any]]
 
 
 class RemoteTool(BaseTool):
@@ -19,20 +24,33 @@ class RemoteTool(BaseTool):
     or `run_manager` parameter. These methods have no named parameter, so any name is safe.
     """
 
-    send: Callable[[dict[str, Any], RunnableConfig], Coroutine[Any, Any, Any]] = Field(
-        exclude=True, repr=False
-    )
+    send: Send = Field(exclude=True, repr=False)
 
     def _run(self, /, **arguments: Any) -> Any:
-        return wait(self.send(self._checked(arguments), ensure_config()))
+        return wait(self._send(arguments, ensure_config()))
 
     async def _arun(self, /, **arguments: Any) -> Any:
-        return await self.send(self._checked(arguments), ensure_config())
+        return await self._send(arguments, ensure_config())
 
-    def _checked(self, arguments: dict[str, Any]) -> dict[str, Any]:
-        """The tool may be used with no gate before it, and LangChain checks no JSON Schema."""
-        assert isinstance(self.args_schema, dict)
+    async def _send(self, arguments: dict[str, Any], config: RunnableConfig) -> Any:
+        """With no gate before it, nothing else would check the arguments or time the call."""
         try:
-            return validator(self, self.args_schema)(arguments)
+            checked = validator(self, {})(arguments)
+            async with asyncio.timeout(policy_of(self).timeout + 1):  # a gate's comes first
+                return await self.send(checked, config)
         except InvalidArgumentsError as error:
             raise ToolError(f"Invalid arguments for {self.name}. {error}") from None
+        except TimeoutError:
+            raise OutcomeUnknownError(f"{self.name} gave no answer in time.") from None
+
+
+def remote_tool(name: str, description: str, schema: Json, send: Send, reads: bool) -> BaseTool:
+    tool = RemoteTool(name=name, description=description, args_schema=schema, send=send)
+    return (policy(read_only=True) if reads else policy(approval=True))(tool)
+
+
+def http_failure(status: int, words: str, retry_after: str) -> ToolError:
+    """After a 5xx the work may be done. Below that, and for "not implemented", it was refused."""
+    when = retry_after and f" (Retry-After: {retry_after[:40]})"
+    kind = ToolError if status < 500 or status == 501 else OutcomeUnknownError
+    return kind(f"HTTP {status}{words and ': '}{words[:2_000]}{when}")

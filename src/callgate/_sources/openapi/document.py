@@ -12,6 +12,7 @@ from yarl import URL
 
 from callgate._core.background import wait
 from callgate._core.errors import ToolError, UsageError
+from callgate._sources.keywords import as_text
 from callgate._sources.openapi.http import Request, exchange
 
 Source: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
@@ -22,9 +23,8 @@ _MAX_NESTING = 200
 
 def address(source: Source) -> URL | None:
     """The source as a URL, if it is one."""
-    if isinstance(source, str) and source.lower().startswith(("http://", "https://")):
-        return web_url(source, "The document's URL")
-    return None
+    is_url = isinstance(source, str) and source.lower().startswith(("http://", "https://"))
+    return web_url(str(source), "The document's URL") if is_url else None
 
 
 def web_url(text: str, what: str) -> URL:
@@ -78,7 +78,7 @@ def _download(url: URL, headers: Mapping[str, str]) -> bytes | None:
 def _checked(document: object, label: str) -> Mapping[str, Any]:
     if isinstance(document, Mapping) and "swagger" in document:
         raise UsageError(f"{label} is Swagger 2.0: convert it to OpenAPI 3 first.")
-    if not isinstance(document, Mapping) or not str(document.get("openapi")).startswith("3"):
+    if not isinstance(document, Mapping) or not as_text(document.get("openapi")).startswith("3"):
         raise UsageError(
             f"{label} is not an OpenAPI 3 document. Give the JSON or YAML itself, such as"
             " /openapi.json, and not a page that displays it."
@@ -116,6 +116,17 @@ class _Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[mi
             )
         ]
     }
+
+    def __init__(self, content: bytes) -> None:
+        super().__init__(content)
+        self._spare_keys = len(content) + 500_000
+
+    def flatten_mapping(self, node: yaml.MappingNode) -> None:
+        """An alias shares what it names, but `<<` copies it, so a chain of them multiplies keys."""
+        super().flatten_mapping(node)
+        self._spare_keys -= len(node.value)
+        if self._spare_keys < 0:
+            raise yaml.YAMLError("its merges (<<) repeat too many keys")
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[str, Any]:
         """Keys are text, as in JSON, so that a reference can reach one such as 404."""

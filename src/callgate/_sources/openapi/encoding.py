@@ -10,15 +10,9 @@ from typing import Any
 from urllib.parse import quote, unquote
 
 from callgate._core.errors import ToolError
-from callgate._sources.openapi.operations import (
-    FORM,
-    MULTIPART,
-    PLACEHOLDER,
-    Argument,
-    Operation,
-    Plan,
-    is_json,
-)
+from callgate._sources.keywords import as_text
+from callgate._sources.openapi.media import FORM, MEDIA_TYPE, MULTIPART, is_json
+from callgate._sources.openapi.operations import PLACEHOLDER, Argument, Operation, Plan
 
 _SEPARATORS = {"spaceDelimited": "%20", "pipeDelimited": "%7C"}
 _LEAVES = re.compile(r"\s*|\.\.?(;.*|\s*)", re.DOTALL)
@@ -64,13 +58,34 @@ def body(plan: Plan, values: Mapping[str, Any]) -> tuple[str, bytes] | None:
     if is_json(plan.media_type):
         kind = "application/json" if "*" in plan.media_type else plan.media_type
         return kind, json.dumps(content, ensure_ascii=False, allow_nan=False).encode()
-    if plan.media_type.startswith(FORM):
-        encodings = {argument.name: argument.encoding for argument, _ in fields}
-        pairs = (_pairs(name, value, encodings.get(name, {})) for name, value in content.items())
-        return FORM, "&".join(pair for some in pairs for pair in some).encode()
-    if plan.media_type.startswith(MULTIPART):
-        return _multipart(content)
-    return plan.media_type.replace("/*", "/plain"), _text(content).encode()
+    if not plan.media_type.startswith((FORM, MULTIPART)):
+        return plan.media_type.replace("/*", "/plain"), _text(content).encode()
+    is_form = plan.media_type.startswith(FORM)
+    parts = [
+        part
+        for name, value in content.items()
+        for part in _parts(name, value, plan.encodings.get(name, {}), is_form)
+    ]
+    return (FORM, "&".join(pair for pair, _ in parts).encode()) if is_form else _multipart(parts)
+
+
+def _parts(
+    name: str, value: Any, encoding: Mapping[str, Any], is_form: bool
+) -> Iterator[tuple[str, str]]:
+    """A field as its Encoding Object says: encoded `name=value` pairs, each with its type."""
+    if encoding.keys() & {"style", "explode", "allowReserved"}:
+        yield from ((pair, "") for pair in _pairs(name, value, encoding))
+        return
+    listed = map(str.strip, as_text(encoding.get("contentType")).split(","))
+    kind = next((kind for kind in listed if MEDIA_TYPE.fullmatch(kind) and "*" not in kind), "")
+    repeats = isinstance(value, list) and not (is_form and is_json(kind))
+    for item in value if repeats else [value]:
+        if isinstance(item, dict | list):
+            yield f"{escape(name)}={escape(item)}", kind if is_json(kind) else "application/json"
+        elif item is not None:
+            # Some documents declare a string that holds JSON already.
+            is_quoted = is_json(kind) and isinstance(item, str) and not item.startswith(("{", "["))
+            yield f"{escape(name)}={escape(json.dumps(item) if is_quoted else item)}", kind
 
 
 def escape(value: object) -> str:
@@ -111,7 +126,7 @@ def _refuse_other_routes(own: Operation, path: str, neighbours: Iterable[Operati
     """Stop `/users/{name}` from becoming `/users/logout`, or `/users/{name}/password`."""
     segments = _segments(path.rstrip("/"))
     gained_segments = len(segments) > len(path.rstrip("/").split("/"))
-    for other in neighbours:
+    for other in (other for other in neighbours if other.method == own.method):
         patterns = PLACEHOLDER.sub("*", glob.escape(other.path.lower().rstrip("/"))).split("/")
         if (
             len(patterns) == len(segments)
@@ -129,7 +144,7 @@ def _fixed_length(operation: Operation) -> int:
 def _pairs(name: str, value: Any, encoding: Mapping[str, Any]) -> list[str]:
     if value is None:
         return []
-    if "content" in encoding or is_json(str(encoding.get("contentType"))):
+    if "content" in encoding:
         return [f"{escape(name)}={escape(value)}"]
     style = encoding.get("style", "form")
     explode = encoding.get("explode", style == "form")
@@ -156,13 +171,11 @@ def _bracketed(name: str, value: Any) -> Iterator[str]:
         yield f"{escape(name)}={escape(value)}"
 
 
-def _multipart(fields: Mapping[str, Any]) -> tuple[str, bytes]:
-    boundary = secrets.token_hex(16)
-    parts = [
-        f'--{boundary}\r\nContent-Disposition: form-data; name="{quote(name, _FIELD_PUNCTUATION)}"'
-        f"\r\n\r\n{_text(item)}\r\n"
-        for name, value in fields.items()
-        for item in (value if isinstance(value, list) else [value])
-        if item is not None
-    ]
-    return f"{MULTIPART}; boundary={boundary}", f"{''.join(parts)}--{boundary}--\r\n".encode()
+def _multipart(parts: Iterable[tuple[str, str]]) -> tuple[str, bytes]:
+    boundary, text = secrets.token_hex(16), []
+    for pair, kind in parts:
+        name, value = map(unquote, pair.split("="))
+        typed = f"Content-Type: {kind}\r\n" if kind else ""
+        named = f'Content-Disposition: form-data; name="{quote(name, _FIELD_PUNCTUATION)}"'
+        text.append(f"--{boundary}\r\n{named}\r\n{typed}\r\n{value}\r\n")
+    return f"{MULTIPART}; boundary={boundary}", f"{''.join(text)}--{boundary}--\r\n".encode()

@@ -11,12 +11,12 @@ from yarl import URL
 from callgate._core.errors import OutcomeUnknownError, ToolError
 from callgate._core.proxies import certificates, proxy_for
 from callgate._sources.credentials import Redactor
+from callgate._sources.tool import http_failure
 
 SAFE_METHODS = ("GET", "HEAD")
 _RESPONSE_BYTES = 5_000_000
 _REDIRECTS = 5
 _CONNECT_SECONDS = 10
-_ERROR_CHARS = 2_000
 _TELLING_HEADERS = ("Content-Type", "Content-Length", "Last-Modified", "ETag", "Location")
 
 
@@ -98,12 +98,9 @@ def result(request: Request, response: Response, redactor: Redactor) -> Any:
         message = f"HTTP {status}: the API's redirect was not followed. Check `base_url`."
         raise ToolError(message) if safe or status in (307, 308) else OutcomeUnknownError(message)
     text = content if isinstance(content, str) else json.dumps(content, ensure_ascii=False)
-    message = f"HTTP {status}" if content is None else f"HTTP {status}: {text[:_ERROR_CHARS]}"
-    if "Retry-After" in response.headers:
-        message += f" (Retry-After: {redactor.text(response.headers['Retry-After'])[:40]})"
-    if status < 500 or status == 501:
-        raise ToolError(message)
-    raise ToolError(message, retryable=True) if safe else OutcomeUnknownError(message)
+    wait = redactor.text(response.headers.get("Retry-After", ""))
+    error = http_failure(status, "" if content is None else text, wait)
+    raise ToolError(str(error), retryable=True) if safe and type(error) is not ToolError else error
 
 
 def _redirect(request: Request, reply: aiohttp.ClientResponse) -> URL | None:

@@ -7,13 +7,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from callgate._sources.credentials import plain_headers
-from callgate._sources.keywords import Schema, shorten, writable
-from callgate._sources.names import ARGUMENT_NAME, valid_names
-from callgate._sources.schemas import Converter, Schemas, UnusableError, lookup
+from callgate._sources.keywords import Schema, as_text, shorten, writable
+from callgate._sources.names import ARGUMENT_NAME, named
+from callgate._sources.openapi.media import FORM, MULTIPART, accept, body_type, is_json
+from callgate._sources.schemas import Converter, Schemas, UnusableError, lookup, resolve
 
 PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 _METHODS = ("get", "head", "post", "put", "patch", "delete", "options", "trace")
-FORM, MULTIPART = "application/x-www-form-urlencoded", "multipart/form-data"
 _SLASH_FLAGS = ("allowReserved", "x-multi-segment", "x-ms-skip-url-encoding")
 _NEGATED_CLASS = re.compile(r"\[\^(\\.|[^\]\\])*\]")
 
@@ -51,19 +51,20 @@ class Argument:
     required: bool
     schema: Schema
     encoding: Mapping[str, Any] = field(default_factory=dict)
-    """The document's `style`, `explode` and `content`."""
+    """A parameter's `style`, `explode` and `content`."""
 
     @property
     def expects_slash(self) -> bool:
         """Whether the document says that a value of this path parameter may hold a slash."""
         shown = [v for key in ("enum", "examples") for v in self.schema.get(key, ())]
-        if isinstance(named := self.encoding.get("examples"), dict):
-            shown += [entry.get("value") for entry in named.values() if isinstance(entry, dict)]
+        shown.append(self.schema.get("default"))
+        if isinstance(listed := self.encoding.get("examples"), dict):
+            shown += [entry.get("value") for entry in listed.values() if isinstance(entry, dict)]
         return (
             any(self.encoding.get(key) is True for key in _SLASH_FLAGS)
             or self.schema.get("format") == "path"
             or self.name.lower().endswith("path")
-            or any("/" in str(value) for value in (*shown, self.schema.get("default")))
+            or any("/" in as_text(value) for value in shown)
             or "/" in _NEGATED_CLASS.sub("", self.schema.get("pattern", ""))
         )
 
@@ -84,11 +85,14 @@ class Plan:
         in_headers = {spec["name"]: spec for spec in self._parameters if spec["in"] == "header"}
         self.idempotency_header = next((n for n in in_headers if "idempotency" in n.lower()), None)
         self.constant_headers = _constant_headers(document, in_headers)
-        self._body = resolve(document, operation.spec.get("requestBody") or {})
-        if self._body is None:
+        if (body := resolve(document, operation.spec.get("requestBody") or {})) is None:
             raise UnusableError("its body is defined outside the document, or nowhere")
+        self._body, content = body, body.get("content") or {}
         self.body_required = self._body.get("required") is True
-        self.media_type = _media_type(self._body.get("content") or {}, document)
+        self.media_type = body_type(content, document)
+        self._media: Schema = content.get(self.media_type) or {}
+        self.encodings = {k: dict(v or {}) for k, v in (self._media.get("encoding") or {}).items()}
+        self.constant_headers["Accept"] = accept(document, operation.spec, self.media_type)
         self.schema = schemas.fit(self.description, self._build)
 
     def _read_parameters(self) -> list[Schema]:
@@ -116,8 +120,7 @@ class Plan:
         ]
         if self.media_type:
             arguments += self._body_arguments(converter, {known.name for known in arguments})
-        names = valid_names([argument.name for argument in arguments], ARGUMENT_NAME)
-        self.arguments = dict(zip(names, arguments, strict=True))
+        self.arguments = named([(known.name, known) for known in arguments], ARGUMENT_NAME)
         return {
             "type": "object",
             "properties": {name: argument.schema for name, argument in self.arguments.items()},
@@ -136,9 +139,7 @@ class Plan:
         return Argument(spec["name"], spec["in"], required, schema, spec)
 
     def _body_arguments(self, converter: Converter, taken: set[str]) -> list[Argument]:
-        assert self._body is not None
-        media = self._body["content"][self.media_type] or {}
-        schema = writable(converter.convert(media.get("schema")))
+        schema = writable(converter.convert(self._media.get("schema")))
         if self.media_type.startswith(MULTIPART):
             schema = _without_files(schema)
         fields, required = schema.get("properties", {}), schema.get("required", [])
@@ -149,11 +150,7 @@ class Plan:
             and fields.keys() >= set(required)
             and (self.body_required or not required)
         ):
-            encodings = media.get("encoding") or {}
-            return [
-                Argument(name, "field", name in required, fields[name], encodings.get(name) or {})
-                for name in fields
-            ]
+            return [Argument(name, "field", name in required, fields[name]) for name in fields]
         if not is_json(self.media_type):
             is_form = self.media_type.startswith((FORM, MULTIPART))
             schema = (schema if is_form else {}) | {"type": "object" if is_form else "string"}
@@ -176,23 +173,6 @@ def operations(document: Mapping[str, Any]) -> Iterator[Operation]:
                 yield Operation(method.upper(), rooted, resolve(document, spec), item)
 
 
-def resolve(document: Mapping[str, Any], node: object) -> Schema | None:
-    """The object itself, or the one at the end of its chain of references."""
-    overrides: Schema = {}
-    for _ in range(50):
-        if not isinstance(node, dict):
-            break
-        if "$ref" not in node:
-            return node | overrides
-        overrides = {key: value for key, value in node.items() if key != "$ref"} | overrides
-        node = lookup(document, str(node["$ref"]))
-    return None
-
-
-def is_json(media_type: str) -> bool:
-    return media_type.partition(";")[0].strip().lower().endswith(("/json", "+json", "*/*"))
-
-
 def _description(operation: Operation) -> str:
     summary, details = (shorten(operation.spec.get(key)) for key in ("summary", "description"))
     # FastAPI makes a summary out of the function's name.
@@ -208,7 +188,7 @@ def _api_keys(document: Mapping[str, Any]) -> dict[str, str]:
     schemes = lookup(document, "#/components/securitySchemes")
     resolved = [resolve(document, s) for s in schemes.values()] if isinstance(schemes, dict) else []
     return {
-        str(scheme.get("name")): place
+        as_text(scheme.get("name")): place
         for place in ("query", "cookie", "header")
         for scheme in resolved
         if scheme and scheme.get("type") == "apiKey" and scheme.get("in") == place
@@ -228,31 +208,6 @@ def _constant_headers(document: Mapping[str, Any], specs: Mapping[str, Schema]) 
             constants[name] = value if isinstance(value, str) else json.dumps(value)
     reserved = ("host", "authorization", "accept", "content-type", "content-length")
     return plain_headers({k: v for k, v in constants.items() if k.lower() not in reserved})
-
-
-def _media_type(content: Mapping[str, Any], document: Mapping[str, Any]) -> str:
-    """The form of body that a model can best write. Empty if the operation takes none."""
-
-    def is_text(kind: str) -> bool:
-        schema = resolve(document, (content[kind] or {}).get("schema")) or {}
-        if kind.startswith("text/") and "xml" not in kind:
-            return True
-        textual = re.search("xml|yaml|json|graphql|sql", kind)
-        return bool(textual) and schema.get("type", "string") == "string"
-
-    for suits in (
-        lambda kind: kind == "application/json",
-        lambda kind: is_json(kind) and "*" not in kind,
-        lambda kind: kind.startswith(FORM),
-        lambda kind: kind.startswith(MULTIPART),
-        is_json,
-        is_text,
-    ):
-        if found := next(filter(suits, content), None):
-            return found
-    if content:
-        raise UnusableError(f"a model cannot write its {', '.join(content)} body")
-    return ""
 
 
 def _without_files(schema: Schema) -> Schema:

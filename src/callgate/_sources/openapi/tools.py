@@ -14,15 +14,16 @@ from yarl import URL
 from callgate._core.background import call_hook
 from callgate._core.errors import ToolError, UsageError
 from callgate._core.monitoring import log_exception
-from callgate._core.policy import Context, context, idempotency_key, policy
+from callgate._core.policy import Context, context, idempotency_key
 from callgate._sources.credentials import Headers, Redactor, plain_headers, reveal
-from callgate._sources.names import TOOL_NAME, choose, valid_names
+from callgate._sources.keywords import as_text
+from callgate._sources.names import TOOL_NAME, choose, named
 from callgate._sources.openapi import encoding
 from callgate._sources.openapi.document import Source, address, load, web_url
 from callgate._sources.openapi.http import SAFE_METHODS, Request, exchange, result, same_origin
 from callgate._sources.openapi.operations import PLACEHOLDER, Operation, Plan, operations
 from callgate._sources.schemas import Schemas, UnusableError
-from callgate._sources.tool import RemoteTool
+from callgate._sources.tool import remote_tool
 
 HeaderSource: TypeAlias = Headers | Callable[[Context], Headers | Awaitable[Headers]]
 
@@ -61,13 +62,8 @@ def openapi_tools(
     document = load(source, fixed if is_the_api else {})
 
     found = list(operations(document))
-    names = valid_names([operation.wanted_name for operation in found], TOOL_NAME)
-    by_name = dict(zip(names, found, strict=True))
+    by_name = named([(operation.wanted_name, operation) for operation in found], TOOL_NAME)
     aliases = {name: (op.wanted_name, str(op), op.path) for name, op in by_name.items()}
-    by_method: dict[str, list[Operation]] = {}
-    for operation in found:
-        by_method.setdefault(operation.method, []).append(operation)
-
     slashed = _path_parameters(allow_slash, found)
     schemas = Schemas(document)
     tools: list[BaseTool] = []
@@ -83,12 +79,9 @@ def openapi_tools(
             problems.append(f"{name} ({operation}) is left out: {error}")
             continue
         problems += [f"{name} ({operation}): {gap}" for gap in set(plan.gaps)]
-        endpoint = _Endpoint(plan, server, headers or {}, by_method[operation.method], slashed)
-        tool = RemoteTool(
-            name=name, description=plan.description, args_schema=plan.schema, send=endpoint.send
-        )
+        endpoint = _Endpoint(plan, server, headers or {}, found, slashed)
         safe = operation.method in SAFE_METHODS
-        tools.append((policy(read_only=True) if safe else policy(approval=True))(tool))
+        tools.append(remote_tool(name, plan.description, plan.schema, endpoint.send, safe))
     if not tools and (problems or not found):
         reason = problems[0] if problems else "It has no paths"
         raise UsageError(f"No operation of the document can be a tool. {reason}.")
@@ -98,9 +91,8 @@ def openapi_tools(
 
 
 def _path_parameters(wanted: str | Iterable[str], found: list[Operation]) -> list[str]:
-    names = (
-        list(wanted) if isinstance(wanted, Iterable) and not isinstance(wanted, str) else [wanted]
-    )
+    is_many = isinstance(wanted, Iterable) and not isinstance(wanted, str)
+    names = list(wanted) if is_many else [str(wanted)]
     known = sorted({name for operation in found for name in PLACEHOLDER.findall(operation.path)})
     if unknown := [name for name in names if name not in known]:
         raise UsageError(f"allow_slash: no path has {unknown}. The parameters are {known[:50]}.")
@@ -125,7 +117,9 @@ def _server(document: Mapping[str, Any], operation: Operation, origin: URL | Non
     owners = (operation.spec, operation.path_item, document)
     try:
         server: Any = next((o["servers"][0] for o in owners if o.get("servers")), {"url": "/"})
-        text = PLACEHOLDER.sub(lambda m: str(server["variables"][m[1]]["default"]), server["url"])
+        text = PLACEHOLDER.sub(
+            lambda m: as_text(server["variables"][m[1]]["default"]), server["url"]
+        )
         return _base(str(origin.join(URL(text))) if origin else text, "The server")
     except (LookupError, TypeError, ValueError):
         raise UnusableError("the document gives no full address, so pass `base_url`") from None
@@ -141,7 +135,9 @@ class _Endpoint:
 
     async def send(self, arguments: dict[str, Any], config: RunnableConfig) -> Any:
         supplied = await self._supplied_headers(context(config))
-        headers = CIMultiDict(self._default_headers(config))
+        headers = CIMultiDict(self.plan.constant_headers)
+        if self.plan.idempotency_header and (key := idempotency_key(config)):
+            headers[self.plan.idempotency_header] = key
         headers.update(plain_headers(supplied))
         try:
             request = self._request(arguments, headers)
@@ -159,17 +155,9 @@ class _Endpoint:
             raise
         except Exception as error:  # the gate could not tell that nothing had been sent
             log_exception("The function given as `headers` failed", error, caller)
-            raise ToolError(
-                "The caller has no credentials for the API. Nothing was sent."
-            ) from None
+            raise ToolError("The caller has no credentials. Nothing was sent.") from None
         keys = CIMultiDict(self.plan.keys)
         return {k: SecretStr(reveal(v)) if v and k in keys else v for k, v in given.items()}
-
-    def _default_headers(self, config: RunnableConfig) -> dict[str, str]:
-        headers = {"Accept": "application/json, */*;q=0.5", **self.plan.constant_headers}
-        if self.plan.idempotency_header and (key := idempotency_key(config)):
-            headers[self.plan.idempotency_header] = key
-        return headers
 
     def _request(self, arguments: dict[str, Any], headers: CIMultiDict[str]) -> Request:
         path, query = encoding.path_and_query(
