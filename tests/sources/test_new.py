@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 from pathlib import Path
@@ -18,6 +19,27 @@ def test_the_starter_s_tests_pass_on_its_own_copy(tmp_path):
         "import tools.shop\ndef test_copy(): assert 'my shop' in tools.shop.__file__\n"
     )
     assert "3 passed" in run("pytest", cwd=project).stdout
+
+
+def completion(**message):
+    return {"choices": [{"message": {"role": "assistant", **message}, "finish_reason": "stop"}]}
+
+
+def test_a_minimal_project_passes_its_test_its_eval_and_lint(tmp_path, api, monkeypatch):
+    assert run("callgate", "new", "--minimal", ".", cwd=tmp_path).returncode == 0
+    written = [path.parent.name for path in tmp_path.glob("*/[!_]*")]
+    assert sorted(written) == ["agents", "evals", "prompts", "tests", "tools"]
+    assert "1 passed" in run("pytest", cwd=tmp_path).stdout
+    assert "Nothing to fix" in run("callgate", "assistant", "lint", cwd=tmp_path).stdout
+
+    function = {"name": "get_stock", "arguments": '{"product": "lamp"}'}
+    api.reply(200, completion(tool_calls=[{"id": "1", "type": "function", "function": function}]))
+    api.reply(200, completion(content="There are 23."))
+    monkeypatch.setenv("CALLGATE_MODEL", "compatible:any")
+    monkeypatch.setenv("CALLGATE_BASE_URL", f"{api.url}/v1")
+    done = run("callgate", "assistant", "eval", "evals/assistant.yaml", cwd=tmp_path)
+    assert (done.returncode, "1/1" in done.stdout) == (0, True), done.stderr
+    assert "23" in json.loads(api.requests[1].body)["messages"][-1]["content"]
 
 
 @pytest.mark.parametrize("obstacle", ["prompts/shop.py", "tools"])

@@ -12,16 +12,18 @@ from callgate._surfaces.cli.common import INVOKED_AS, say
 from callgate._surfaces.cli.errors import complain
 
 _HELP = """\
-Usage: callgate NAME COMMAND [OPTIONS]
-       callgate new DIR
+Usage: callgate new [--minimal] DIR
+       callgate NAME COMMAND [OPTIONS]
 
-Runs agents/NAME.py of the current project, else the bundled agent of that name.
-NAME may also be the path of a script.
+  callgate new --minimal DIR    start a project: one tool, prompt, eval and test
+  callgate new DIR              start from a copy of the bundled agents
+
+NAME is agents/NAME.py of the current project, else the bundled agent of that
+name, or the path of a script.
 
   callgate shop ask "How much is the keyboard?"
   callgate safari chat
-  callgate NAME --help    list an agent's commands
-  callgate new DIR        start a project of your own
+  callgate NAME --help          list an agent's commands
   callgate --version
 
 Agents: {agents}"""

@@ -1,4 +1,4 @@
-"""`callgate new DIR`: a project of your own, starting from the bundled application."""
+"""`callgate new DIR`: a project of your own, minimal or a copy of the bundled application."""
 
 import os
 import shlex
@@ -15,30 +15,36 @@ _APPLICATION = ("agents", "tools", "prompts")
 _STRAYS = ("__pycache__/*", ".*", "*.db", "*.db-*", "*~")  # what a checkout may have collected
 # The templates have a suffix so that git, pytest and pip do not take them for this project's own.
 _TEMPLATES = Path(__file__).resolve().parents[1] / "template"
-_TESTS = ("tests/__init__.py", "tests/test_agents.py")
 _EXTRAS = ("README.md", ".gitignore", ".env.example")
+_FIRST = {
+    "minimal": 'callgate assistant ask "How many lamps are in stock?"',
+    "full": 'callgate shop ask "How much is the keyboard?"',
+}
 
 
 def new(
     directory: Annotated[Path, typer.Argument(metavar="DIR", help="Made if it does not exist.")],
+    minimal: Annotated[
+        bool, typer.Option("--minimal", help="One tool, one prompt, one eval and one test.")
+    ] = False,
 ) -> None:
-    """Start a project: agents, tools, prompts and a test. No file is ever overwritten."""
-    root = bundled_root()
-    files = {
-        path.relative_to(root).as_posix(): path
-        for folder in _APPLICATION
-        for path in sorted((root / folder).rglob("*"))
-        if path.is_file() and not any(map(path.match, _STRAYS))
-    }
-    files |= {name: _template(name) for name in _TESTS}
+    """Start a project. Use --minimal for an agent of your own.
+
+    Without it, you get a copy of the shop and safari assistants. No file is ever overwritten.
+    """
+    kind = "minimal" if minimal else "full"
+    files = {name: _TEMPLATES / f"{name[1:]}.txt" for name in (".gitignore", ".env.example")}
+    files |= {name.removesuffix(".txt"): path for name, path in _files(_TEMPLATES / kind, ".")}
+    if not minimal:
+        files |= _files(bundled_root(), *_APPLICATION)
+    kept = [name for name in _EXTRAS if os.path.lexists(directory / name)]
+    files = {name: path for name, path in files.items() if name not in kept}
     if taken := _obstacles(directory, list(files)):
         more = f" and {len(taken) - 3} more" if len(taken) > 3 else ""
         raise UsageError(
             f"Nothing was written, as there is already {', '.join(taken[:3])}{more}."
             " Choose another folder."
         )
-    kept = [name for name in _EXTRAS if os.path.lexists(directory / name)]
-    files |= {name: _template(name) for name in _EXTRAS if name not in kept}
     try:
         for name, source in files.items():
             (directory / name).parent.mkdir(parents=True, exist_ok=True)
@@ -50,14 +56,16 @@ def new(
     say(f"Wrote {len(files)} files to {directory}.")
     if kept:
         say(f"Left as they were: {', '.join(kept)}.")
-    say(
-        f"\n  cd {shlex.quote(str(directory))}\n  pip install pytest\n  pytest\n"
-        '  callgate shop ask "How much is the keyboard?"'
-    )
+    say(f"\n  cd {shlex.quote(str(directory))}\n  pip install pytest\n  pytest\n  {_FIRST[kind]}")
 
 
-def _template(name: str) -> Path:
-    return _TEMPLATES / f"{Path(name).name.lstrip('.')}.txt"
+def _files(root: Path, *folders: str) -> list[tuple[str, Path]]:
+    return [
+        (path.relative_to(root).as_posix(), path)
+        for folder in folders
+        for path in sorted((root / folder).rglob("*"))
+        if path.is_file() and not any(map(path.match, _STRAYS))
+    ]
 
 
 def _obstacles(directory: Path, names: list[str]) -> list[str]:
