@@ -72,8 +72,11 @@ def _get(default_host: str, path: str, **query: object) -> dict[str, Any]:
     host = host.rstrip("/").removesuffix("/forecast").removesuffix("/v1")
     if not host.startswith(("http://", "https://")):
         raise ToolError("The weather service is not set up: OPEN_METEO_URL must start with http.")
+    from httpx2 import create_ssl_context  # python.org's macOS build has no certificates of its own
+
+    url = f"{host}{path}?{urlencode(query)}"
     try:
-        with urlopen(f"{host}{path}?{urlencode(query)}", timeout=_TIMEOUT_SECONDS) as response:
+        with urlopen(url, timeout=_TIMEOUT_SECONDS, context=create_ssl_context()) as response:
             body = json.loads(response.read(_MAX_BYTES))
     except HTTPError as error:
         error.close()
