@@ -122,3 +122,12 @@ def test_a_rule_can_be_ignored_for_all_tools_or_for_one():
     assert lint(tools, "--ignore", "write-without-approval:pay_invoice").exit_code == 0
     assert lint(tools, "--ignore", "write-without-approval:other").exit_code == 1
     assert "no rule 'typo'" in lint(tools, "--ignore", "typo").stderr
+
+
+def test_an_argument_s_name_must_suit_every_provider():
+    assert rules(tool(ilość=NUMBER)) == {"bad-name"}
+
+
+@pytest.mark.parametrize("opening", ["Wysyła", "Wysyla"])
+def test_polish_is_read_with_or_without_its_accents(opening):
+    assert "write-without-approval" in rules(tool("faktura", f"{opening} fakturę do klienta."))

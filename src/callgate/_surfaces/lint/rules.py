@@ -1,6 +1,6 @@
 """The linter's rules. A description is a prompt: it is all that the model knows of a tool."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from typing import Any
@@ -9,7 +9,7 @@ from langchain_core.tools import BaseTool
 
 from callgate._core.policy import Policy, policy_of
 from callgate._core.schema import definition
-from callgate._sources.names import TOOL_NAME
+from callgate._sources.names import ARGUMENT_NAME, TOOL_NAME
 from callgate._surfaces.lint import words as vocabulary
 from callgate._surfaces.lint.words import concrete_words, gist, name_gist, stem, words
 
@@ -57,16 +57,19 @@ def _each_tool(tools: Sequence[BaseTool]) -> Iterator[Finding]:
     names = {tool.name for tool in tools}
     for tool in tools:
         parameters = definition(tool)["function"]["parameters"]
-        yield from _name(tool)
+        yield from _name(tool, parameters["properties"])
         yield from _approval(tool)
         yield from _description(tool, names, takes_arguments=bool(parameters["properties"]))
         yield from _arguments(tool.name, parameters)
 
 
-def _name(tool: BaseTool) -> Iterator[Finding]:
+def _name(tool: BaseTool, arguments: Iterable[str]) -> Iterator[Finding]:
+    if odd := [name for name in arguments if not ARGUMENT_NAME.fullmatch(name)]:
+        yield Finding("bad-name", tool.name, f"some providers refuse the argument {odd[0]!r}")
     if not TOOL_NAME.fullmatch(tool.name):
         yield Finding("bad-name", tool.name, "providers take up to 64 of A-Z, a-z, 0-9, _ and -")
-    elif not any(len(word) > 2 for word in concrete_words(tool.name)):
+    # After a verb, "return" is a thing that a shop has.
+    elif all(len(w) < 3 for w in concrete_words(tool.name)) and "_return" not in tool.name:
         yield Finding("bad-name", tool.name, "says nothing about what it does")
 
 
@@ -100,7 +103,8 @@ def _description(tool: BaseTool, names: set[str], *, takes_arguments: bool) -> I
         yield Finding("no-description", tool.name)
         return
     concrete = concrete_words(text)
-    if len(words(text)) < 4 or not concrete or (len(concrete) < 3 and _is_evasive(text)):
+    is_evasive = not vocabulary.EVASIVE.isdisjoint(map(stem, words(text)))
+    if len(words(text)) < 4 or len(concrete) < (3 if is_evasive else 1):
         yield Finding("vague-description", tool.name, f'"{" ".join(text.split())[:80]}"')
     is_harmless = not takes_arguments and not _seems_to_write(tool)
     points_elsewhere = any(_mentions(text, name) for name in names - {tool.name})
@@ -108,15 +112,10 @@ def _description(tool: BaseTool, names: set[str], *, takes_arguments: bool) -> I
         yield Finding("no-when-not", tool.name)
 
 
-def _is_evasive(text: str) -> bool:
-    return not vocabulary.EVASIVE.isdisjoint(map(stem, words(text)))
-
-
 def _mentions(text: str, name: str) -> bool:
     """A name that is an ordinary word, such as `search`, counts only after "use" or in quotes."""
-    if name not in text:
-        return False
-    return len(words(name)) > 1 or any(lead + name in text for lead in ("use ", "Use ", "`"))
+    leads = ("",) if len(words(name)) > 1 else ("use ", "Use ", "`")
+    return any(lead + name in text for lead in leads)
 
 
 def _look_alikes(tools: Sequence[BaseTool]) -> Iterator[Finding]:

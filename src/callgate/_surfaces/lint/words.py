@@ -7,20 +7,21 @@ import re
 from langchain_core.tools import BaseTool
 
 from callgate._core.schema import definition
+from callgate._core.text import unaccented
 
 
 def _set(text: str) -> frozenset[str]:
-    return frozenset(text.split())
+    return frozenset(unaccented(text).split())
 
 
 READ_VERBS = _set(
     "get list search find lookup look fetch retrieve read show view check count calculate compute"
     " describe query estimate preview validate verify compare convert think is has can"
-    " pobierz szukaj wyszukaj znajdź znajdz sprawdź sprawdz oblicz pokaż pokaz"
+    " pobierz szukaj wyszukaj znajdź sprawdź oblicz pokaż"
 )
 CERTAIN_WRITE_VERBS = _set(
     "cancel create delete destroy erase insert modify remove revoke send terminate wipe"
-    " anuluj anuluje usuń usun usuwa wyślij wyslij wysyła utwórz utworz tworzy"
+    " anuluj anuluje usuń usuwa wyślij wysyła utwórz tworzy"
 )
 # Many of these are nouns too, as in `refund_policy`.
 WRITE_VERBS = CERTAIN_WRITE_VERBS | _set(
@@ -29,7 +30,7 @@ WRITE_VERBS = CERTAIN_WRITE_VERBS | _set(
     " mark merge move patch pay place post publish purchase purge put refund register rename"
     " replace reserve reset restart save schedule sell set submit subscribe transfer unsubscribe"
     " update upload upsert withdraw write"
-    " dodaj dodaje zmień zmien zmienia zapisz zapisuje zapłać zaplac zamów zamow zarezerwuj ustaw"
+    " dodaj dodaje zmień zmienia zapisz zapisuje zapłać zamów zarezerwuj ustaw"
 )
 _SMALL_WORDS = _set(
     "a an the of for to from by in on at with and or it its this that these is are be as about"
@@ -71,8 +72,8 @@ FREE_TEXT = _set(
 
 
 def words(text: str) -> list[str]:
-    """Lower-case words, with snake_case and camelCase taken apart."""
-    return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).lower())
+    """Lower-case words without accents, with snake_case and camelCase taken apart."""
+    return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unaccented(text)).lower())
 
 
 def stem(word: str) -> str:
