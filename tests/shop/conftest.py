@@ -54,6 +54,12 @@ class Shop:
     def order(self, number, user):
         return self.call("get_order_status", user, order_id=number)
 
+    def orders(self, user):
+        return [each["order_id"] for each in self.call("list_orders", user)["orders"]]
+
+    def policies(self, query):
+        return self.call("search_policies", query=query)["results"]
+
     def cancel(self, number, user):
         return self.call("cancel_order", user, order_id=number, reason="changed_mind")
 

@@ -46,6 +46,17 @@ class Order:
     paid: bool = False
 
 
+class UnreachableError(ShopError):
+    """The shop gave no usable answer. The message is for the customer, `cause` for the owner."""
+
+    def __init__(self, cause: str, status: int | None = None) -> None:
+        super().__init__(
+            "The shop cannot be reached right now, so its prices, stock and orders are unknown."
+            " Nothing was changed. Ask the customer to try again later."
+        )
+        self.cause, self.status = cause, status
+
+
 class NotPermittedError(ShopError):
     """The shop lets us read and not write. Nothing took effect."""
 

@@ -2,6 +2,8 @@
 
 import json
 from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
 from typing import Annotated, Literal
@@ -11,7 +13,7 @@ import typer
 from rich.console import Console
 from rich.text import Text
 
-from tools.shop import notices, schema
+from tools.shop import notices, schema, sync
 from tools.shop.database import ShopError, reading, writing
 from tools.shop.inbox import as_text, cancellations_of, close_tickets, tickets_of
 from tools.shop.pages import library
@@ -62,12 +64,11 @@ def import_files(
         decimal=None if decimal is None else "." if decimal == "point" else ",",
         date_order=date_order,
     )
-    console = Console(stderr=True)
-    with console.status("Importing") as status:
-
-        def progress(step: str) -> None:
-            (status.update if console.is_terminal else console.print)(Text(one_line(step)))
-
+    if sync.is_connected():
+        raise ShopError(
+            "Products and orders come from the live shop. To import, `disconnect` first."
+        )
+    with _progress("Importing") as progress:
         report = run_import(
             files, options, dry_run=dry_run, retire=retire_missing, progress=progress
         )
@@ -136,3 +137,35 @@ def import_policies(
         titles = list(dict.fromkeys(section.title for section in sections))
         counted = f"{len(titles)} section{'s' * (len(titles) > 1)}"
         typer.echo(f"{source}: {counted} ({shorten('; '.join(titles), 300)})")
+
+
+def connect(
+    platform: Annotated[str, typer.Argument(help="woocommerce")],
+    url: Annotated[str, typer.Argument(help="Such as https://shop.example.")],
+) -> None:
+    """Answer from your live shop, in place of the demo or of imported products and orders.
+
+    The keys come from WOOCOMMERCE_KEY and WOOCOMMERCE_SECRET, and are not stored.
+    """
+    typer.echo(sync.connect(platform.lower(), url))
+
+
+def disconnect() -> None:
+    """Stop using the live shop, and delete the copy of its products and pages."""
+    sync.disconnect()
+    typer.echo("Disconnected. `import` your products, or `connect` again.")
+
+
+def sync_shop() -> None:
+    """Copy the live shop's catalogue and pages into the search index. `serve` does it by itself."""
+    with _progress("Syncing") as progress:
+        report = sync.sync(progress)
+    typer.echo("\n".join(report))
+
+
+@contextmanager
+def _progress(title: str) -> Iterator[Callable[[str], None]]:
+    console = Console(stderr=True)
+    with console.status(title) as status:
+        show = status.update if console.is_terminal else console.print
+        yield lambda step: show(Text(one_line(step)))

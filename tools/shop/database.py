@@ -17,6 +17,16 @@ from tools.shop.schema import REVISION, VERSION_TABLE
 
 LOCK_SECONDS = 20  # below a tool's timeout, so that a busy database is a clean failure
 _ADVISORY_LOCK = int.from_bytes(b"cg-shop")
+_SNAPSHOT = "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"
+_DEADLINE = "SET LOCAL statement_timeout = "  # waiting for a lock counts
+# Without these, a network that drops packets holds a query for a quarter of an hour or more.
+_NETWORK = {
+    "connect_timeout": "5",
+    "tcp_user_timeout": f"{LOCK_SECONDS}000",
+    "keepalives_idle": "10",
+    "keepalives_interval": "5",
+    "keepalives_count": "2",
+}
 
 log = logging.getLogger("callgate.shop")
 
@@ -53,14 +63,14 @@ def writing() -> Iterator[sa.Connection]:
 
 def _begin_read(db: sa.Connection) -> None:
     sqlite = db.dialect.name == "sqlite"
-    db.exec_driver_sql("BEGIN" if sqlite else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+    db.exec_driver_sql("BEGIN" if sqlite else f"{_SNAPSHOT}; {_DEADLINE}'{LOCK_SECONDS}s'")
 
 
 def _begin_write(db: sa.Connection) -> None:
     if db.dialect.name == "sqlite":
         db.exec_driver_sql("BEGIN IMMEDIATE")
     else:
-        db.exec_driver_sql(f"SET LOCAL lock_timeout = '{LOCK_SECONDS}s'")
+        db.exec_driver_sql(f"{_DEADLINE}'{LOCK_SECONDS}s'")
         db.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_ADVISORY_LOCK})")
     if (found := _revision(db)) != REVISION:
         _migrate(db, found)
@@ -118,7 +128,7 @@ def _engine(address: str | sa.URL) -> sa.Engine:
         url = sa.URL.create("unreadable")
     if url.get_backend_name() in ("postgres", "postgresql"):
         return sa.create_engine(
-            url.set(drivername="postgresql+psycopg", query={"connect_timeout": "5", **url.query}),
+            url.set(drivername="postgresql+psycopg", query={**_NETWORK, **url.query}),
             pool_pre_ping=True,
             pool_timeout=LOCK_SECONDS,
             hide_parameters=True,

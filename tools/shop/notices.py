@@ -118,12 +118,12 @@ def _mail(notice_id: str, event: str, row: dict[str, Any]) -> None:
     from email.message import EmailMessage
     from email.utils import formatdate
 
-    server = urlsplit(os.environ.get("SHOP_SMTP_URL", ""))
+    server = urlsplit(os.environ.get("CALLGATE_SMTP_URL", ""))
     if server.scheme not in ("smtp", "smtps") or not server.hostname:
-        raise ShopError("SHOP_SMTP_URL must look like smtp://user:password@host:587.")
+        raise ShopError("CALLGATE_SMTP_URL must look like smtp://user:password@host:587.")
     user, owner = unquote(server.username or ""), os.environ["SHOP_NOTIFY_EMAIL"]
     message = EmailMessage()
-    message["From"] = user if "@" in user else owner.split(",")[0]
+    message["From"] = os.environ.get("CALLGATE_MAIL_FROM") or owner.split(",")[0]
     message["To"] = owner
     message["Subject"] = f"Shop assistant: {event} {row.get('id') or row['order_id']}"
     message["Date"] = formatdate()
