@@ -69,10 +69,10 @@ def _read(path: Path) -> bytes | None:
 
 
 def _download(url: URL, headers: Mapping[str, str]) -> bytes | None:
-    response = wait(exchange(Request("GET", url, headers), limit=_MAX_BYTES, seconds=30))
+    response, body = wait(exchange(Request("GET", url, headers), limit=_MAX_BYTES, seconds=30))
     if response.status >= 300:
         raise ToolError(f"the server answered HTTP {response.status}")
-    return response.content
+    return body
 
 
 def _checked(document: object, label: str) -> Mapping[str, Any]:

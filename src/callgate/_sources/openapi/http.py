@@ -28,19 +28,10 @@ class Request:
     body: bytes | None = None
 
 
-@dataclass(frozen=True)
-class Response:
-    status: int
-    headers: Mapping[str, str] = field(repr=False)
-    charset: str | None
-    content: bytes | None = field(repr=False)
-    """`None` if it was over the limit."""
-
-
 async def exchange(
     request: Request, *, limit: int = _RESPONSE_BYTES, seconds: float | None = None
-) -> Response:
-    """Send the request, following redirects that keep its origin and its method."""
+) -> tuple[aiohttp.ClientResponse, bytes | None]:
+    """The response and its body, unless over the limit. A redirect must keep origin and method."""
 
     async def once(
         sent: aiohttp.ClientRequest, handler: aiohttp.ClientHandlerType
@@ -70,28 +61,28 @@ async def exchange(
                 ) as reply:
                     target = _redirect(request, reply) if redirects_left else None
                     if target is None:
-                        content = await _read(reply, limit)
-                        return Response(reply.status, reply.headers, reply.charset, content)
+                        return reply, await _read(reply, limit)
                     url = target
     except (aiohttp.ClientError, OSError) as error:
         raise _failure(request, error) from None
     raise AssertionError("the last pass follows no redirect")
 
 
-def result(request: Request, response: Response, redactor: Redactor) -> Any:
+async def result(request: Request, redactor: Redactor) -> Any:
     """What the model reads of a response. A failure is raised as the kind that the gate needs."""
+    response, body = await exchange(request)
     status, safe = response.status, request.method in SAFE_METHODS
-    content = _content(response, redactor)
+    content = _content(body or b"", response.charset, redactor)
     # 303 is how a server says that a write is done, and where to see it.
     if status < 300 or (status == 303 and not safe):
-        if response.content is None:
+        if body is None:
             too_large = f"The response is larger than {_RESPONSE_BYTES // 1_000_000} MB."
             if safe:
                 raise ToolError(f"{too_large} Ask for less.")
             return {"status": status, "note": f"The request succeeded. {too_large}"}
         if content is not None and status != 303:
             return content
-        named = _TELLING_HEADERS if safe or response.content else ("Location",)
+        named = _TELLING_HEADERS if safe or body else ("Location",)
         facts = {name.lower(): response.headers[name] for name in named if name in response.headers}
         return {"status": status, **redactor.data(facts)}
     if status < 400:
@@ -141,10 +132,10 @@ def _failure(request: Request, error: Exception) -> ToolError:
     return OutcomeUnknownError(message)
 
 
-def _content(response: Response, redactor: Redactor) -> Any:
+def _content(body: bytes, charset: str | None, redactor: Redactor) -> Any:
     """The body as JSON data or as text. `None` if it is empty or binary."""
     try:
-        text = (response.content or b"").decode(response.charset or "utf-8-sig")
+        text = body.decode(charset or "utf-8-sig")
     except (UnicodeError, LookupError):
         return None
     try:

@@ -163,14 +163,12 @@ def operations(document: Mapping[str, Any]) -> Iterator[Operation]:
     for path, entry in paths.items() if isinstance(paths, dict) else ():
         if str(path).startswith("x-"):
             continue
-        item = resolve(document, entry)
-        if item is None:
+        if (item := resolve(document, entry)) is None:
             yield Operation("ANY", str(path), None, {})
-            continue
-        for method, spec in item.items():
+        for method, spec in (item or {}).items():
             if str(method).lower() in _METHODS:
                 rooted = "/" + str(path).removeprefix("/")
-                yield Operation(method.upper(), rooted, resolve(document, spec), item)
+                yield Operation(method.upper(), rooted, resolve(document, spec), item or {})
 
 
 def _description(operation: Operation) -> str:

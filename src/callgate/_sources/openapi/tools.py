@@ -20,7 +20,7 @@ from callgate._sources.keywords import as_text
 from callgate._sources.names import TOOL_NAME, choose, named
 from callgate._sources.openapi import encoding
 from callgate._sources.openapi.document import Source, address, load, web_url
-from callgate._sources.openapi.http import SAFE_METHODS, Request, exchange, result, same_origin
+from callgate._sources.openapi.http import SAFE_METHODS, Request, result, same_origin
 from callgate._sources.openapi.operations import PLACEHOLDER, Operation, Plan, operations
 from callgate._sources.schemas import Schemas, UnusableError
 from callgate._sources.tool import remote_tool
@@ -90,9 +90,8 @@ def openapi_tools(
     return tools
 
 
-def _path_parameters(wanted: str | Iterable[str], found: list[Operation]) -> list[str]:
-    is_many = isinstance(wanted, Iterable) and not isinstance(wanted, str)
-    names = list(wanted) if is_many else [str(wanted)]
+def _path_parameters(wanted: str | Iterable[str], found: list[Operation]) -> list[Any]:
+    names = [*wanted] if isinstance(wanted, Iterable) and not isinstance(wanted, str) else [wanted]
     known = sorted({name for operation in found for name in PLACEHOLDER.findall(operation.path)})
     if unknown := [name for name in names if name not in known]:
         raise UsageError(f"allow_slash: no path has {unknown}. The parameters are {known[:50]}.")
@@ -134,7 +133,7 @@ class _Endpoint:
     allow_slash: Sequence[str]
 
     async def send(self, arguments: dict[str, Any], config: RunnableConfig) -> Any:
-        supplied = await self._supplied_headers(context(config))
+        supplied = await self._supplied_headers(self.headers, context(config))
         headers = CIMultiDict(self.plan.constant_headers)
         if self.plan.idempotency_header and (key := idempotency_key(config)):
             headers[self.plan.idempotency_header] = key
@@ -143,13 +142,11 @@ class _Endpoint:
             request = self._request(arguments, headers)
         except ValueError:
             raise ToolError("An argument is not valid Unicode text or a finite number.") from None
-        return result(request, await exchange(request), Redactor(supplied))
+        return await result(request, Redactor(supplied))
 
-    async def _supplied_headers(self, caller: Context) -> Headers:
+    async def _supplied_headers(self, source: HeaderSource, caller: Context) -> Headers:
         try:
-            given = (
-                await call_hook(self.headers, caller) if callable(self.headers) else self.headers
-            )
+            given: Headers = await call_hook(source, caller) if callable(source) else source
             plain_headers(given)
         except ToolError:
             raise
