@@ -132,13 +132,67 @@ def test_prestashop_combinations_follow_their_parents_price(any_shop):
     assert "0 added, 0 changed, 3 unchanged" in shop.load(COMBINATIONS)
 
 
-def test_prestashops_product_list_gives_the_price_with_tax(shop):
-    shop.load(
-        "Product ID;Name;Reference;Price (tax excl.);Price (tax incl.);Quantity;Status\n"
-        "1;Player;PL;100.000000;123.000000;4;1\n2;Radio;RA;10.000000;12.300000;4;0"
+@pytest.mark.parametrize(
+    "header",
+    [
+        "Product ID;Image;Name;Reference;Price (tax excl.);Price (tax incl.);Quantity;Status",
+        "Product ID;Obraz;Nazwa;Indeks;Cena (netto);Cena (brutto);Ilość;Status",
+    ],
+)
+def test_the_status_in_prestashops_product_list_means_sold_out(shop, header):
+    """Its exporter fills that column with IF(quantity <= 0, 1, 0)."""
+    shop.load("sku,name,price,active\nPL,Player,1,no")
+    report = shop.load(
+        f"{header}\n1;https://x.pl/1.jpg;Player;PL;100.000000;123.000000;2400;0\n"
+        "2;;Radio;RA;10.000000;12.300000;0;1"
     )
-    assert shop.price("player") == "123.00" and "tax" not in shop.product("player")
-    assert shop.lacks("radio")
+    assert "which products are disabled" in report
+    assert facts(shop.product("player")) == ("123.00", True, 2400)
+    assert "tax" not in shop.product("player")
+    assert facts(shop.product("radio")) == ("12.30", False, 0)
+
+
+def test_a_net_surcharge_is_not_added_to_a_gross_price(shop):
+    products = PRESTA.format(123).replace("tax excluded", "tax included")
+    report = shop.load(COMBINATIONS, shop.file(products, "products.csv"))
+    assert "rows 3-4: its surcharge is before tax" in report
+    assert shop.lacks("PL-16")
+
+
+def test_a_shopify_shop_that_counts_nothing_sells_everything(shop):
+    shop.load(
+        "Handle,Title,Variant Inventory Tracker,Variant Inventory Qty,Variant Inventory Policy,"
+        "Variant Price\nlamp,Lamp,,0,deny,20\nrug,Rug,,-3,deny,15"
+    )
+    assert facts(shop.product("lamp")) == ("20.00", True, None)
+    assert facts(shop.product("rug")) == ("15.00", True, None)
+
+
+@pytest.mark.parametrize(
+    ("stock", "available"),
+    [
+        ("0,1,2,0,1,1", True),
+        ("0,1,1,0,1,1", True),
+        ("0,1,0,0,1,1", False),
+        ("0,0,2,0,1,1", False),
+        ("0,1,2,1,1,1", False),  # the store's own setting holds
+        ("0,0,0,0,0,0", True),  # stock that is not managed never runs out
+        ("5,0,0,0,0,0", True),
+    ],
+)
+def test_magentos_backorders_and_unmanaged_stock(shop, stock, available):
+    shop.load(
+        "sku,product_online,name,price,qty,is_in_stock,allow_backorders,use_config_backorders,"
+        f"manage_stock,use_config_manage_stock\nS,1,Scarf,30,{stock}"
+    )
+    assert shop.product("scarf")["available"] is available
+
+
+def test_a_sale_price_of_zero_is_a_sale_only_in_woocommerce(shop):
+    assert "free" in shop.load(WOO_HEADERS["English"] + "\n1,simple,,Mug,1,visible,,,1,,0,31,,,,")
+    assert shop.price("mug") == "0.00"
+    shop.load("name,price,sale price\nJug,7,0")
+    assert shop.price("jug") == "7.00"
 
 
 def test_magento(shop):

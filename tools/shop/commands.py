@@ -45,6 +45,10 @@ def import_files(
         bool, typer.Option("--retire-missing", help="Remove products that the files do not list.")
     ] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Report, and save nothing.")] = False,
+    site: Annotated[
+        str | None,
+        typer.Option(metavar="URL", help="Your shop's address, for links that an export lacks."),
+    ] = None,
 ) -> None:
     """Import products and orders from your platform's export. They replace the demo shop.
 
@@ -52,17 +56,22 @@ def import_files(
     """
     from tools.shop.importing.layouts import Options, parse_mapping
     from tools.shop.importing.run import run_import
-    from tools.shop.importing.values import currency_code
+    from tools.shop.importing.terms import currency_code
+    from tools.shop.importing.values import web_address
 
     code = currency_code(currency.strip()) if currency else None
     if currency and not code:
         raise ShopError(f"--currency takes a code such as PLN or EUR, not {currency!r}.")
+    address = web_address(site.strip().rstrip("/")) if site else None
+    if site and not address:
+        raise ShopError(f"--site takes an address such as https://example.com, not {site!r}.")
     options = Options(
         encoding=encoding,
         currency=code,
         mapping=parse_mapping(columns or []),
         decimal=None if decimal is None else "." if decimal == "point" else ",",
         date_order=date_order,
+        site=address,
     )
     if sync.is_connected():
         raise ShopError(

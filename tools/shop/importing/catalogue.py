@@ -13,19 +13,24 @@ import sqlalchemy as sa
 from tools.shop.importing.families import named_with_options
 from tools.shop.importing.formats import COMBINATIONS, SHOPIFY, SPREE, WOOCOMMERCE
 from tools.shop.importing.rows import Entry, sku_key
+from tools.shop.importing.spool import Spool
 from tools.shop.schema import Product, products, state
 
 _BATCH = 2_000
 _COLUMNS = [field.name for field in fields(Product)]
 _cells = attrgetter(*_COLUMNS)
 _PRICING = ("price", "surcharge", "sale_price", "sale_percent", "sale_starts", "sale_ends")
-_pricing = attrgetter(*_PRICING, "currency")
-_SHOWING = {"visible", "hidden", "status", "visibility"}
+_pricing = attrgetter(*_PRICING, "currency", "before_tax")
+_LARGE = {"sku", "name", "category", "description", "long_description", "attributes", "tags"}
+_LARGE |= {"url", "image", "price", "currency"}
+_SHOWING = {"visible", "hidden", "status", "visibility", "sold_out"}
 
 
-def save_products(db: sa.Connection, entries: list[Entry], *, retire: bool) -> Counter[str]:
+def save_products(
+    db: sa.Connection, entries: list[Entry], spool: Spool, *, retire: bool
+) -> Counter[str]:
     """Write what differs, and count it. Entries that cannot go in get their `problem`."""
-    stored = _load(db, entries)
+    stored = _load(db, entries, spool)
     _recognise(entries, stored)
     _settle(entries, stored)
     wanted = dict(stored)
@@ -62,18 +67,21 @@ def save_products(db: sa.Connection, entries: list[Entry], *, retire: bool) -> C
                 entry.table.remark("Hidden", "customers are not told of it", entry.number)
     counts["retired"] = len(stored.keys() - wanted.keys())
     counts["missing"] = len(wanted.keys() - {entry.product.key for entry in entries})
-    _write(db, stored, wanted)
+    _write(db, stored, wanted, spool)
     return counts
 
 
-def _load(db: sa.Connection, entries: list[Entry]) -> dict[str, Product]:
-    """The stored products. They share their long texts with the entries, to save memory."""
-    texts = {text: text for e in entries for text in (e.product.description, e.product.category)}
+def _load(db: sa.Connection, entries: list[Entry], spool: Spool) -> dict[str, Product]:
+    """The stored products. They share what is unchanged with the entries, to save memory."""
+    alike = {e.product.sku or e.product.source_id or e.product.name: e.product for e in entries}
     stored = {}
-    for row in db.execute(products.select()).mappings():
+    for row in db.execute(products.select().execution_options(yield_per=_BATCH)).mappings():
         product = stored[row["key"]] = Product(**row)
-        product.description = texts.get(product.description, product.description)
-        product.category = texts.get(product.category, product.category)
+        product.long_description = spool.put(product.long_description)
+        if new := alike.get(product.sku or product.source_id or product.name):
+            for name in _LARGE:
+                if (value := getattr(new, name)) == getattr(product, name):
+                    setattr(product, name, value)
     return stored
 
 
@@ -105,6 +113,8 @@ def _settle(entries: list[Entry], stored: dict[str, Product]) -> None:
     refused = {entry.product.key for entry in singles if entry.problem}
     refused -= {entry.product.key for entry in singles if not entry.problem}
     known |= {reference: e.product for e in singles for reference in _references(e.product)}
+    gross = {entry.product.key for entry in singles if entry.gross}
+    unpriced = {entry.product.key for entry in singles if entry.unpriced}
     for entry in variants:
         parent = (
             entry.parent.product
@@ -120,6 +130,19 @@ def _settle(entries: list[Entry], stored: dict[str, Product]) -> None:
         product.parent_key, product.category = parent.key, product.category or parent.category
         product.brand = product.brand or parent.brand
         product.name = named_with_options(product.name or parent.name, product.options)
+        if product.long_description == parent.long_description:
+            product.long_description = ""
+        if product.surcharge and parent.key in gross:
+            entry.problem = (
+                entry.problem or "its surcharge is before tax, and its parent's price is not"
+            )
+        if product.price is not None and not entry.problem:
+            # Customers are told of the tax once, for the whole product.
+            if parent.key in unpriced:
+                unpriced.remove(parent.key)
+                parent.before_tax = product.before_tax
+            elif parent.before_tax != product.before_tax:
+                entry.problem = "it is priced before tax and its product is not, or the reverse"
         if product.surcharge is not None:
             product.currency, product.before_tax = None, False  # they are the parent's
             if parent.available is False and parent.quantity:  # in stock, but not for sale
@@ -231,13 +254,17 @@ def _difference(old: Product | None, new: Product) -> str:
     return ", ".join(names).replace("_", " ")
 
 
-def _write(db: sa.Connection, stored: dict[str, Product], wanted: dict[str, Product]) -> None:
+def _write(
+    db: sa.Connection, stored: dict[str, Product], wanted: dict[str, Product], spool: Spool
+) -> None:
     stale = [key for key, product in stored.items() if wanted.get(key) != product]
     fresh = [product for key, product in wanted.items() if stored.get(key) != product]
     for start in range(0, len(stale), _BATCH):
         db.execute(products.delete().where(products.c.key.in_(stale[start : start + _BATCH])))
     for start in range(0, len(fresh), _BATCH):
-        batch = fresh[start : start + _BATCH]
-        db.execute(products.insert(), [dict(zip(_COLUMNS, _cells(p), strict=True)) for p in batch])
+        batch = [dict(zip(_COLUMNS, _cells(p), strict=True)) for p in fresh[start : start + _BATCH]]
+        for row in batch:
+            row["long_description"] = spool.get(row["long_description"])
+        db.execute(products.insert(), batch)
     if stale or fresh:
         db.execute(state.update().values(edition=uuid4().hex))

@@ -9,13 +9,28 @@ from tools.shop.importing.values import UnreadableError
 from tools.shop.text import fold
 
 _MONTHS = {
-    name: number
+    spelled: number
     for names in (
-        "jan feb mar apr may jun jul aug sep oct nov dec",
-        "sty lut mar kwi maj cze lip sie wrz paz lis gru",
+        "january february march april may june july august september october november december",
+        "styczen luty marzec kwiecien maj czerwiec lipiec sierpien wrzesien pazdziernik listopad"
+        " grudzien",
+        "stycznia lutego marca kwietnia maja czerwca lipca sierpnia wrzesnia pazdziernika listopada"
+        " grudnia",
     )
     for number, name in enumerate(names.split(), 1)
+    for spelled in (name, name[:3], name[:4])
 }
+# One day, with its year. A range such as "1-15 grudnia" also has a month and two numbers.
+_DAY, _MONTH = r"(?P<day>\d{1,2})(?:st|nd|rd|th|-?go)?", r"(?P<month>[a-z]+)"
+_NAMED = [
+    re.compile(rf"(?:[a-z]+[.,]? )?{pattern}", re.ASCII)  # after a weekday, or "until"
+    for pattern in (
+        rf"{_DAY}[-./ ]*(?:of )?{_MONTH}[-./, ]*(?P<year>\d{{4}})",
+        rf"{_DAY}(?P<mark>[-./ ]){_MONTH}(?P=mark)(?P<year>\d\d)",
+        rf"{_MONTH}[-./ ]*{_DAY}[-./, ]+(?P<year>\d{{4}})",
+        rf"(?P<year>\d{{4}})[-./, ]*{_MONTH}[-./ ]*{_DAY}",
+    )
+]
 _TIME = re.compile(r"(\d{1,2}):(\d\d)(?::(\d\d)(?:\.\d+)?)? ?([ap]m)?( ?(z|utc|[+-]\d\d:?\d\d))?")
 _YEAR_FIRST = re.compile(r"(\d{4})[-./ ](\d{1,2})[-./ ](\d{1,2})\.?", re.ASCII)
 _YEAR_LAST = re.compile(r"(\d{1,2})([-./]) ?(\d{1,2})\2 ?(\d{4}|\d\d)", re.ASCII)
@@ -35,16 +50,19 @@ def moment(text: str, order: str | None) -> datetime | None:
     """A date, with its time and zone if it has them."""
     if text.startswith("0000-00-00") or text == "0":  # how MySQL writes no date
         return None
-    with suppress(ValueError):
-        return datetime.fromisoformat(text)
+    if text[10:11] in ("", " ", "T"):  # Python takes "2026-12-01/15" for three in the afternoon
+        with suppress(ValueError):
+            return datetime.fromisoformat(text)
     if re.fullmatch(r"[3-7]\d{4}(\.\d+)?", text):  # a spreadsheet's day number
         return datetime(1899, 12, 30) + timedelta(days=float(text))
-    folded = fold(text[:60])
+    folded = fold(text[:100])
     hour = minute = second = 0
     if time := _TIME.search(folded):
         hour, minute, second = (int(part or 0) for part in time.groups()[:3])
         hour = hour % 12 + 12 * (time[4] == "pm") if time[4] else hour
-    day_text = re.sub(r" ?(r\.?|roku)$", "", _TIME.sub("", folded).strip(" ,"))
+    day_text = re.sub(
+        r"(?<=\d) ?(r\.?|roku)?,?( at| o| godz\.?)*$", "", _TIME.sub("", folded).strip(" ,")
+    )
     year, month, day = _day(text, day_text, order)
     try:
         return datetime(year + 2000 * (year < 100), month, day, hour, minute, second)
@@ -64,9 +82,7 @@ def _day(text: str, day: str, order: str | None) -> tuple[int, int, int]:
                 text, "is ambiguous: say which comes first with --date-order dmy or mdy"
             )
         return (year, second, first) if order == "dmy" else (year, first, second)
-    months = [_MONTHS[word[:3]] for word in re.findall("[a-z]+", day) if word[:3] in _MONTHS]
-    numbers = re.findall("[0-9]+", day)
-    if len(months) == 1 and len(numbers) == 2:
-        first, last = map(int, numbers[::-1] if len(numbers[0]) == 4 else numbers)
-        return last, months[0], first
-    raise UnreadableError(text, "is not a date")
+    for pattern in _NAMED:
+        if (found := pattern.fullmatch(day)) and found["month"] in _MONTHS:
+            return int(found["year"]), _MONTHS[found["month"]], int(found["day"])
+    raise UnreadableError(text, "is not a date: it needs one day, a month and a year")

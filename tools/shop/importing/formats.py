@@ -9,12 +9,18 @@ from dataclasses import dataclass, replace
 # These fields take every column that fits. Any other takes one.
 MANY = {"options", "measure", "visible", "hidden", "other_dates"}
 MANY |= {"line_items", "item", "item_sku", "item_quantity"}
+MANY |= {"attributes", "attribute_list", "option_names", "options_shown", "image"}
+MANY |= {"property_names", "properties"}
+MONEY = ("price", "sale_price", "old_price", "discount_amount", "surcharge", "total", "item_price")
 
 NET_PRICE = (
     "cena (sprzedazy |detaliczna |jedn\\w* )?(netto|bez vat|bez podatku)"
     "|netto|net price|price (net|(tax )?ex(c|cl\\w*)?( .*)?)"
 )
 _SALE = "(promoc\\w+|wyprzed\\w+)"
+_ON_SALE = "cena (promocyjna|promo|w promocji|po rabacie|wyprzedazy)"
+_DIMENSIONS = "(weight|waga|length|dlugosc|width|szerokosc|height|wysokosc|depth|glebokosc)"
+_DIMENSIONS += "( (k?g|lbs?|oz|[cm]?m|in|yd))"
 _FLAG = (
     "(is |czy |product |produkt )?(%s)( (in|on|from|w|na) (the |online )?(catalog(ue)?|shop|store"
     "|(web)?site|katalogu|sklepie|stronie|www)| online| tak nie| yes no| 0 1)?"
@@ -36,7 +42,7 @@ _PRODUCT = {
     "old_price": "(variant )?compare at price, (old|regular) price, stara cena, cena regularna,"
     " cena przed (promocja|obnizka|rabatem)",
     "sale_price": "(sale|special|promo|promotional|discount|discounted) price,"
-    " cena (promocyjna|promo|w promocji|po rabacie|wyprzedazy)( brutto)?",
+    f" {_ON_SALE} brutto, {_ON_SALE}, {_ON_SALE} netto",
     "discount_percent": "(discount|rabat|znizka) (percent|procent\\w*)",
     "sale_starts": "date sale price starts, (sale|special|promo|discount)( price)? (from|start).*,"
     f" .*(rozpocz|poczat|start).* {_SALE}, (cena )?{_SALE} od",
@@ -67,6 +73,10 @@ _PRODUCT = {
     "status": "(product )?status( produktu)?",
     "options": "variant|wariant|size|rozmiar|colou?r|kolor",
     "parent": "parent( sku)?, (produkt |element )?nadrzedn[ye], rodzic",
+    "url": "(product )?(url|link)( (do )?produktu)?, permalink, adres (url|www)( produktu)?",
+    "image": "((main|product) )?(image|picture|photo)s?( (urls?|link|src))?( 1| x y z)?"
+    "|(url |link do |adres )?(zdjeci[ea]|obraz(ek|ki|y|ka)?)( (glowne|produktu|url|1))?",
+    "tags": "tags( x y z)?, tagi, znaczniki, keywords, slowa kluczowe",
 }
 _ORDER = {
     "number": "order (number|no|nr), (numer|nr) zamowienia, order id, id zamowienia, order,"
@@ -75,10 +85,12 @@ _ORDER = {
     "email": "billing e ?mail( address)?, e ?mail billing, (customer )?e ?mail( address)?,"
     " (adres )?e ?mail( klienta| kupujacego)?, mail",
     "account_email": "customer (user |account )?e ?mail",
-    "total": "order total( amount)?, (grand )?total( amount)?, amount,"
-    " (wartosc|kwota|suma)( zamowienia)?( brutto)?, razem, do zaplaty",
+    "total": "order total( amount)?, grand total( purchased)?,"
+    " (wartosc|kwota|suma) zamowienia( brutto)?, do zaplaty, total( amount)?, amount,"
+    " (wartosc|kwota|suma) brutto, wartosc|kwota|suma, razem, line total|wartosc pozycji",
     "currency": "order currency, currency, waluta",
-    "order_date": "order date, data (zamowienia|zlozenia.*), date( created)?, created( at)?, data",
+    "order_date": "(order|purchase) date, data (zamowienia|zlozenia.*), date( created)?,"
+    " created( at)?, data",
     "delivery_date": "(estimated |expected )?delivery( date)?,"
     " (przewidywan. |planowan. )?(data|termin) (dostawy|doreczenia)",
     "line_items": "line item \\d+, line items",
@@ -86,6 +98,15 @@ _ORDER = {
     " products?, produkty?, pozycje, towary?",
     "item_sku": "(product )?item \\d+ sku, (item |product )?sku, kod( produktu)?",
     "item_quantity": "(product )?item \\d+ quantity, (item )?(quantity|qty)( refund)?, ilosc",
+    "item_price": "(item|unit) price, cena( jedn\\w*)? brutto, price|cena( jedn\\w*)?",
+    "carrier": "(shipping |shipment )?(carrier|courier)( name)?,"
+    " (meta )?tracking (provider|company), shipping provider, przewoznik, kurier, firma kurierska",
+    "tracking_number": "(meta |shipment )?tracking (numbers?|no|code|id),"
+    " (numer|nr) (przesylki|paczki|nadania|sledzenia|listu( przewozowego)?), list przewozowy,"
+    " waybill( number)?, tracking",
+    "tracking_url": "(meta |shipment )?tracking (url|link), link (do )?sledzenia( przesylki)?,"
+    " sledzenie( przesylki)?",
+    "shipments": "(meta )?wc shipment tracking items",
 }
 
 
@@ -96,6 +117,12 @@ class Format:
     """Each must fit some header."""
     columns: dict[str, str]
     needs: tuple[str, ...] = ("name", "price")
+    link: str = ""
+    """Where a product's page is on the shop's site."""
+
+    @property
+    def of_orders(self) -> bool:
+        return "number" in self.needs
 
 
 _CUSTOMER = "(?!.*(supplier|vendor|dostawc|producent)).*e ?mail.*|customer( name)?|klient|kupujacy"
@@ -110,7 +137,12 @@ WOOCOMMERCE = Format(
         "id": "id, identyfikator",
         "type": "type, rodzaj, typ",
         "options": "attribute \\d+ value s|wartos\\w+ atrybutu \\d+",
+        "option_names": "attribute \\d+ name|nazwa atrybutu \\d+",
+        "options_shown": "attribute \\d+ visible|atrybut \\d+ widoczny|widocznosc atrybutu \\d+",
+        "attributes": _DIMENSIONS,
+        "url": _PRODUCT["url"] + ", external url, zewnetrzny adres url",
     },
+    link="/?p={id}",
 )
 SHOPIFY = Format(
     "Shopify products",
@@ -127,7 +159,12 @@ SHOPIFY = Format(
         "description": "body( html)?, description",
         "visible": "published( on online store)?|status",
         "options": "option \\d value",
+        "option_names": "option \\d name",
+        "attributes": ".+ product metafields (shopify|custom) (?!discovery).+",
+        "image": "image src|product image url",
+        "variant_image": "variant image( url)?",
     },
+    link="/products/{handle}",
 )
 SPREE = Format(
     "Spree products",
@@ -140,8 +177,15 @@ SPREE = Format(
         "visible": "status",
         "shown_from": "available on",
         "shown_until": "discontinue on",
+        "brand": "brand( name)?, vendor( name)?",
         "options": "option \\d value",
+        "option_names": "option \\d name",
+        "properties": "property \\d+ value",
+        "property_names": "property \\d+ name",
+        "attributes": "(custom field|metafield) (custom|properties) .+",
+        "image": "image \\d src",
     },
+    link="/products/{handle}",
 )
 MAGENTO = Format(
     "Magento products",
@@ -156,8 +200,13 @@ MAGENTO = Format(
         "tracker": "manage stock",
         "default_tracker": "use config manage stock",
         "backorders": "allow backorders",
+        "default_backorders": "use config backorders",
         "other_dates": "(created|updated) at",
+        "attribute_list": "additional attributes",
+        "image": "(base|small|thumbnail) image",
+        "url_key": "url key",
     },
+    link="/{url_key}.html",
 )
 PRESTASHOP = Format(
     "PrestaShop products",
@@ -165,13 +214,33 @@ PRESTASHOP = Format(
     _PRODUCT
     | {
         "id": "product id, id",
-        "price": f"price tax (excluded or .*|incl.*), final price, price, {NET_PRICE}",
+        "price": f"price tax (excluded or .*|incl.*), final price, price, cena brutto, {NET_PRICE}",
         "discount_amount": "discount amount",
         "category": "categories.*, category",
         "visible": "active( 0 1)?|visibility|status|displayed",
         "in_stock": "available for order.*",
         "show_price": "show price.*",
         "backorders": "out of stock( action)?, action when out of stock",
+        "attribute_list": "features? name value.*",
+    },
+    link="/index.php?controller=product&id_product={id}",
+)
+# Its "Status" is 1 where the quantity is 0 or less, and says nothing of being active.
+PRESTASHOP_LIST = replace(
+    PRESTASHOP,
+    name="PrestaShop product list",
+    marks=(
+        "product id",
+        "price tax excl|cena (netto|bez podatku)",
+        "price tax incl|cena (brutto|z podatkiem)",
+        "price tax incl|obraz\\w*|zdjecie|indeks|pozycja",
+    ),
+    columns=PRESTASHOP.columns
+    | {
+        "price": _PRODUCT["price"],
+        "sold_out": "status, stan",
+        "status": "product status",
+        "visible": _PRODUCT["visible"],
     },
 )
 COMBINATIONS = Format(
@@ -184,6 +253,8 @@ COMBINATIONS = Format(
         "sku": "reference",
         "surcharge": "impact on price",
         "quantity": "quantity",
+        "option_names": "attribute name type position",
+        "image": _PRODUCT["image"],
     },
     ("options", "surcharge"),
 )
@@ -193,6 +264,28 @@ ORDERS = Format(
     _ORDER,
     ("number", "status", "email"),
 )
+SHOPIFY_ORDERS = replace(
+    ORDERS,
+    name="Shopify orders",
+    marks=("name", "financial status", "fulfill?ment status|line ?item name"),
+    columns=_ORDER
+    | {
+        "number": "name",
+        "status": "financial status",
+        "fulfilment": "fulfill?ment status",
+        "cancelled": "cancell?ed at",
+        "total": "total",
+        "item": "line ?item name",
+        "item_sku": "line ?item sku",
+        "item_quantity": "line ?item quantity",
+    },
+)
+SPREE_ORDERS = replace(
+    ORDERS,
+    name="Spree orders",
+    marks=("number", "placed at", "shipped at", "item sku"),
+    columns=_ORDER | {"order_date": "placed at", "shipped": "shipped at"},
+)
 PLAIN = Format(
     "product list",
     (),
@@ -201,19 +294,31 @@ PLAIN = Format(
         "name": _PRODUCT["name"] + ", model, (item |product )?description, opis( towaru)?",
         "sku": _PRODUCT["sku"] + ", product id, id, ean",
         "measure": "waga|weight|gramatura|pojemnosc|capacity|volume|opakowanie|pack size",
+        "unit": "(price )?per, cena za, j ?m, jedn(ostka)?( miary)?, unit( of measure)?, uom",
+        "with_tax": "(prices? )?((tax|vat) (included|inclusive)|includes? (tax|vat))"
+        "|(cena )?zawiera vat|vat wliczony|czy brutto",
+        "without_tax": "(tax|vat) (excluded|exclusive)|(prices? )?excludes? (tax|vat)"
+        "|is net|czy netto",
+        "attributes": f"{_DIMENSIONS}?|size|rozmiar|colou?r|kolor|material|fabric|sklad|wymiary"
+        "|dimensions|gramatura|pojemnosc|capacity|volume|warranty|gwarancja|moc|power",
+        "attribute_list": "attributes|atrybuty|cechy|parametry|features|specifications?"
+        "|specyfikacja",
     },
 )
 FORMATS = [
+    SHOPIFY_ORDERS,
+    SPREE_ORDERS,
     ORDERS,
     COMBINATIONS,
     SHOPIFY,
     MAGENTO,
     SPREE,
     PRESTASHOP,
-    replace(PRESTASHOP, marks=("product id", "price tax (ex|in)cl")),  # its product list
+    PRESTASHOP_LIST,
+    replace(PRESTASHOP_LIST, marks=("product id", "price tax (ex|in)cl")),
     WOOCOMMERCE,
     # A list of orders has products and prices too, and must not pass for the catalogue.
     replace(ORDERS, marks=(_CUSTOMER, "(financial |payment )?status.*|order|zamowienie")),
     PLAIN,
 ]
-FIELDS = sorted({*_PRODUCT, *_ORDER, "discount_amount"})
+FIELDS = sorted({*_PRODUCT, *_ORDER, "discount_amount", "attributes", "unit"} - {"shipments"})

@@ -7,11 +7,13 @@ from datetime import datetime, time
 from decimal import Decimal
 from functools import lru_cache
 
-from tools.shop.importing import values
-from tools.shop.importing.formats import COMBINATIONS, MAGENTO, PLAIN, SPREE, Format
-from tools.shop.importing.tables import Row, Table
+from tools.shop.importing import details, values
+from tools.shop.importing.cells import Row
+from tools.shop.importing.formats import COMBINATIONS, MAGENTO, PLAIN, SPREE, WOOCOMMERCE, Format
+from tools.shop.importing.money import Amount
+from tools.shop.importing.tables import Table
 from tools.shop.schema import Product
-from tools.shop.text import fold, one_line, shorten
+from tools.shop.text import fold, one_line, shorten, words
 
 MAX_NAME_CHARS = 255
 NO_PRICE = "it has no price"
@@ -29,6 +31,8 @@ class Entry:
     """Why it has no price. That is a problem unless its variants have theirs."""
     parent: "Entry | str | None" = None
     """Or a reference to it: a SKU's key, or a `source_id`."""
+    gross: bool = False
+    """The file says that its price includes tax."""
 
 
 def sku_key(sku: str) -> str:
@@ -43,7 +47,7 @@ def source_id(table: Table, identifier: str) -> str:
 def entry(table: Table, row: Row) -> Entry:
     options = [cell for cell in row.each("options") if cell and cell != "Default Title"]
     if table.format is COMBINATIONS:  # "Blue:0, 16GB:1"
-        options = [part.strip() for part in re.split(r":\s*\d+\s*(?:,|$)", row["options"])]
+        options = details.combination(row)
     product = Product(
         source_id=source_id(table, row["id"]) if "id" in row else None,
         sku=row.get("sku"),
@@ -52,15 +56,20 @@ def entry(table: Table, row: Row) -> Entry:
         options=" ".join(filter(None, options)).replace("\\,", ","),
         brand=shorten(_name(row["brand"]), MAX_NAME_CHARS),
         category=_category(table.format, row["category"]),
-        description=row["summary"] or row["description"],
+        description=row["description"],
+        long_description=row["long_description"],
+        attributes=details.attributes(table, row),
+        tags=details.tags(row["tags"]),
+        url=details.link(table, row),
+        image=details.picture(table, row),
         currency=table.currency,
-        before_tax=table.before_tax,
+        before_tax=table.money.is_net(row),
     )
     result = Entry(table, row.number, product, problem=row.problem)
     try:
         product.hidden = _is_hidden(table, row)
         _read_stock(table, row, product)
-        result.unpriced = _read_prices(table, row, product)
+        result.unpriced = _read_prices(table, row, result)
     except ValueError as error:
         result.problem = result.problem or str(error)
     if max(map(len, (product.name, product.alias, product.options, row["sku"]))) > MAX_NAME_CHARS:
@@ -88,7 +97,9 @@ def _is_hidden(table: Table, row: Row) -> bool:
     hidden = {cell: values.is_hidden(cell) for cell in row.each("hidden") if cell}
     if False in shown.values() or True in hidden.values() or (not shown and table.ticks_shown):
         return True
-    if "status" in row and values.is_shown(row["status"]) is False:
+    # PrestaShop's 0 or 1 there is its flag for "sold out". A word was typed by the owner.
+    typed = "" if row["sold_out"].isdigit() else row["sold_out"]
+    if (status := row["status"] or typed) and values.is_shown(status) is False:
         return True
     for cell, known in (*shown.items(), *hidden.items()):
         if known is None:
@@ -121,36 +132,67 @@ def _read_stock(table: Table, row: Row, product: Product) -> None:
     product.available = available
 
 
-def _read_prices(table: Table, row: Row, product: Product) -> str | None:
+def _read_prices(table: Table, row: Row, found: Entry) -> str | None:
     """Fill in the prices, or say why there are none."""
+    product, money = found.product, table.money
     if table.format is COMBINATIONS:
-        product.surcharge = table.amount(row, "surcharge") or Decimal(0)
+        product.surcharge = more.value if (more := money.amount(row, "surcharge")) else Decimal(0)
         return None
-    for name in ("price", "sale_price"):
-        if name in row and (named := table.currency_of(row, name)) not in (None, table.currency):
-            return f"its price is in {named}, not {table.currency} (see --currency)"
-    price = table.amount(row, "price")
-    if price is None or (not price and table.format in (SPREE, MAGENTO)):  # their way to say none
+    listed = money.amount(row, "price")
+    if listed is None:
         return NO_PRICE
-    sale = table.amount(row, "sale_price") or None  # 0 in this column means no sale
-    percent = table.amount(row, "discount_percent") or None
-    if reduction := table.amount(row, "discount_amount"):
+    if listed.currency not in (None, table.currency):
+        ours = table.currency or "the currency of the rows above"
+        return f"its price is in {listed.currency}, not {ours} (see --currency)"
+    if not listed.value and table.format in (SPREE, MAGENTO):  # their way to say none
+        return NO_PRICE
+    product.before_tax, found.gross = listed.tax == "net", listed.tax == "gross"
+    price, sale = listed.value, _beside(table, row, "sale_price", listed)
+    # WooCommerce gives the product away at a sale price of 0. In other files, that means no sale.
+    if not (table.format is WOOCOMMERCE and re.match("simple|variation|external", row["type"])):
+        sale = sale or None
+    percent = money.percent(row) or None
+    if reduction := _beside(table, row, "discount_amount", listed):
         sale, percent = price - reduction, None
-    if "%" in row["price"] + row["sale_price"]:
-        raise ValueError("a price is given in percent: see --map discount_percent=HEADER")
     if price < 0 or (sale or 0) < 0 or not 0 <= (percent or 0) <= 100:
         raise ValueError("its price or discount is below zero or makes the price so")
     if sale is not None or percent:
         product.sale_starts = _local(table.moment(row, "sale_starts"))
         product.sale_ends = _local(table.moment(row, "sale_ends"), whole_day=True)
-    elif (old := table.amount(row, "old_price")) and old > price:
-        price, sale = old, price
+    elif (
+        (old := money.amount(row, "old_price")) and old.value > price and _alike(table, old, listed)
+    ):
+        price, sale = old.value, price
     if values.is_yes(row["show_price"]) is not False:
         product.price, product.sale_price = price, sale
         product.sale_percent = percent if sale is None else None
-    if not price and not product.hidden:
+    if listed.per and product.name and not {*words(listed.per)[1:]} <= {*words(product.name)}:
+        product.name += f" ({listed.per})"
+    if 0 in (price, sale) and not product.hidden:
         table.remark("Warning", "the price is 0, so customers are told that it is free", row.number)
+    if product.before_tax:
+        table.remark(
+            "Warning", "these prices are before tax, and customers are told so", row.number
+        )
     return None
+
+
+def _beside(table: Table, row: Row, name: str, price: Amount) -> Decimal | None:
+    """An amount that changes the price, and so must be of its kind."""
+    if not (found := table.money.amount(row, name)):
+        return None
+    if found.value and not _alike(table, found, price):
+        headers = f'"{table.header(name)}" and "{table.header("price")}"'
+        raise ValueError(f"{headers} differ in currency, tax or unit")
+    return found.value
+
+
+def _alike(table: Table, other: Amount, price: Amount) -> bool:
+    return (
+        other.currency in (None, table.currency)
+        and other.tax in (None, price.tax or "gross")
+        and other.per in ("", price.per)
+    )
 
 
 def _local(moment: datetime | None, *, whole_day: bool = False) -> datetime | None:

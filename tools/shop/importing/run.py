@@ -4,19 +4,18 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from itertools import groupby, islice
 from pathlib import Path
-from uuid import uuid4
+from tempfile import TemporaryFile
 
-import sqlalchemy as sa
-
-from tools.shop import schema
+from tools.shop import demo
 from tools.shop.database import ShopError, writing
 from tools.shop.importing.catalogue import save_products
 from tools.shop.importing.families import entries
 from tools.shop.importing.formats import COMBINATIONS
 from tools.shop.importing.layouts import Options
 from tools.shop.importing.orders import save_orders
+from tools.shop.importing.spool import Spool
 from tools.shop.importing.tables import Table, read_tables
-from tools.shop.text import one_line
+from tools.shop.text import one_line, shorten
 
 _LINES_SHOWN = 50
 _RANGES_SHOWN = 20
@@ -31,30 +30,49 @@ def run_import(
     progress: Callable[[str], None],
 ) -> list[str]:
     """Import the files, and return the lines of the report."""
-    tables = [t for path in dict.fromkeys(paths) for t in read_tables(path, options, progress)]
-    _check_mapping(tables, options)
-    of_orders = [table for table in tables if table.format.name == "orders"]
-    of_products = [table for table in tables if table.format.name != "orders"]
+    try:
+        with TemporaryFile() as file:
+            spool = Spool(file)
+            tables = [
+                table
+                for path in dict.fromkeys(paths)
+                for table in read_tables(path, options, spool, progress)
+            ]
+            _check_mapping(tables, options)
+            return _save(tables, spool, dry_run=dry_run, retire=retire, progress=progress)
+    except OSError as error:
+        raise ShopError(f"The import could not use a temporary file: {error.strerror}.") from None
+
+
+def _save(
+    tables: list[Table],
+    spool: Spool,
+    *,
+    dry_run: bool,
+    retire: bool,
+    progress: Callable[[str], None],
+) -> list[str]:
+    of_orders = [table for table in tables if table.format.of_orders]
+    of_products = [table for table in tables if not table.format.of_orders]
     if retire and all(table.format is COMBINATIONS for table in of_products):
         raise ShopError("--retire-missing needs the files of your whole catalogue.")
     found = [entry for table in of_products for entry in entries(table)]
-    numbers = [{row.number for row in table.rows} for table in tables]
     for table in of_products:
         table.rows = []  # read in full, and large
 
     progress("Checking" if dry_run else "Saving")
     with writing() as db:
-        _remove_demo(db)
+        demo.remove(db)
         counts = {
-            "Products": save_products(db, found, retire=retire) if of_products else None,
+            "Products": save_products(db, found, spool, retire=retire) if of_products else None,
             "Orders": save_orders(db, of_orders) if of_orders else None,
         }
         for entry in found:
             if entry.problem:
                 entry.table.remark("Skipped", entry.problem, entry.number)
         used = {entry.table for entry in found if not entry.problem}
-        for table, rows in zip(tables, numbers, strict=True):
-            if table not in used and (table in of_products or rows <= _skipped(table)):
+        for table in tables:
+            if table not in used and {row.number for row in table.rows} <= _skipped(table):
                 why = "; ".join(islice(_remarks(table, only="Skipped"), 3)) or "It has no rows."
                 raise ShopError(f"{table.name} has no usable row, so nothing was imported. {why}")
         if dry_run:
@@ -69,16 +87,10 @@ def run_import(
 
 def _check_mapping(tables: list[Table], options: Options) -> None:
     headers = {one_line(h).lower() for table in tables for h in table.layout.headers}
-    for name, header in options.mapping.items():
-        if header and one_line(header).lower() not in headers:
-            raise ShopError(f'--map {name}: no file has a column "{header}".')
-
-
-def _remove_demo(db: sa.Connection) -> None:
-    if db.scalar(sa.select(schema.state.c.demo)):
-        for table in schema.metadata.sorted_tables:
-            db.execute(table.delete())
-        db.execute(schema.state.insert().values(edition=uuid4().hex, demo=False))
+    for name, wanted in options.mapping.items():
+        for header in wanted:
+            if header and one_line(header).lower() not in headers:
+                raise ShopError(f'--map {name}: no file has a column "{header}".')
 
 
 def _skipped(table: Table) -> set[int]:
@@ -92,17 +104,21 @@ def _about(table: Table) -> Iterator[str]:
     yield one_line(f"{table.name}: {table.format.name}{price}{currency}")
     if priced and not table.currency:
         yield "  Warning: the file names no currency, so amounts have none. Use --currency PLN."
-    if table.before_tax:
-        yield "  Warning: these prices are before tax, and customers are told so."
+    if "sold_out" in table.layout.columns:
+        yield (
+            f'  Warning: PrestaShop\'s "{table.header("sold_out")}" here means sold out, and no'
+            " column says which products are disabled. Filter the list by status before you export."
+        )
+    if table.unread:
+        yield "  Columns not read: " + shorten(
+            ", ".join(shorten(h, 60) for h in table.unread), 2000
+        )
     for kind in dict.fromkeys(kind for kind, _ in table.remarks):
         yield from (f"  {line}" for line in _remarks(table, only=kind))
 
 
 def _remarks(table: Table, *, only: str) -> Iterator[str]:
     found = [(why, rows) for (kind, why), rows in table.remarks.items() if kind == only]
-    if only == "Column not read":
-        yield "Columns not read: " + ", ".join(why for why, _ in found[:_LINES_SHOWN])
-        return
     for why, rows in sorted(found, key=lambda remark: remark[1][:1])[:_LINES_SHOWN]:
         yield one_line(f"{only}, {_ranges(rows)}: {why}" if rows else f"{only}: {why}")
     if rest := [

@@ -8,13 +8,14 @@ from collections.abc import Generator, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from decimal import ROUND_HALF_UP, Decimal
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from tools.shop.database import ShopError
+from tools.shop.importing import terms
 from tools.shop.importing.layouts import HEADER_ROWS, Layout, Options, best_layout
-from tools.shop.importing.values import currency_in
 
 MAX_BYTES = 200_000_000
 MAX_CELL_CHARS = 2_000_000
@@ -28,6 +29,8 @@ class Sheet:
     rows: Iterator[list[str]]
     """From the first row of the file, so that their numbers are a spreadsheet's."""
     separator: str | None = None
+    tab: str = ""
+    """Its name in a workbook."""
 
 
 def sheets(path: Path, options: Options) -> Iterator[Sheet]:
@@ -111,7 +114,7 @@ def _workbook(path: Path, options: Options) -> Iterator[Sheet]:
         for sheet in visible:
             name = path.name if len(visible) == 1 else f"{path.name} ({sheet.title})"
             layout = best_layout(islice(_xlsx_rows(path, sheet), HEADER_ROWS), options)
-            yield Sheet(name, layout, _xlsx_rows(path, sheet))
+            yield Sheet(name, layout, _xlsx_rows(path, sheet), tab=sheet.title)
 
 
 def _xlsx_rows(path: Path, sheet: Any) -> Iterator[list[str]]:
@@ -146,7 +149,21 @@ def _text(cell: Any) -> str:
         text = str(Decimal(text).quantize(Decimal("0.01"), ROUND_HALF_UP))
     elif re.search(r"\.\d{3}$", text):
         text += "0"  # 1.299 might be taken for thousands
-    # Excel writes a currency as "zł" or [$zł-415]. "_€" is only a space of that width.
-    shown = re.sub("_.", "", shown)
-    currency = currency_in(re.sub(r"\[\$([^-\]]*)[^\]]*\]", r" \1 ", shown).replace("\\", ""))
-    return f"{text} {currency}" if currency else text
+    return f"{text} {_unit(shown)}".rstrip()
+
+
+_DOLLAR_LOCALES = {"1009": "CAD", "C0C": "CAD", "C09": "AUD", "1409": "NZD", "80A": "MXN"}
+_DOLLAR_LOCALES |= {"en-CA": "CAD", "fr-CA": "CAD", "en-AU": "AUD", "en-NZ": "NZD", "es-MX": "MXN"}
+
+
+@lru_cache(maxsize=256)
+def _unit(shown: str) -> str:
+    """What a number format writes beside an amount, such as "zł", [$zł-415] or "tys. zł netto"."""
+    shown = re.sub(r"[_*].", "", shown.partition(";")[0])  # "_€" is only a space of that width
+    shown = re.sub(r"\[\$\$-([^\]]*)\]", lambda sign: _DOLLAR_LOCALES.get(sign[1], "$"), shown)
+    shown = re.sub(r"\[(?:\$([^-\]]*))?[^\]]*\]", r" \1 ", shown).replace("\\", "")
+    unit = " ".join(re.sub(r'"([^"]*)"|General|[#0?][#0?,. ]*(?:E\+0+)?', r" \1 ", shown).split())
+    said = terms.read(unit)[0]
+    if re.search(r"[#0][, ]*,(?![#0,])", shown):  # the format itself divides by a thousand
+        return " ".join(terms.CURRENCY.findall(unit))
+    return unit if said.currencies or said.taxes else ""

@@ -1,0 +1,72 @@
+"""Finding the amounts that an unquoted comma cut in two: `Sofa,1,299.00` and `Cup,249,99`."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from tools.shop.importing.amounts import spelling
+from tools.shop.importing.cells import Row
+from tools.shop.importing.formats import MONEY
+from tools.shop.importing.layouts import Layout, plain
+from tools.shop.importing.terms import SILENT
+
+_WORDY = re.compile(
+    r"|notes?|comments?|remarks?|info|description|currency|unit|uwagi|komentarz|opis|waluta"
+)
+_CODES = ("sku", "id", "parent", "number", "item_sku", "tracking_number")
+
+
+class Splits:
+    """`Cup,5,100` may also be a price and a count. The header and the other rows tell which."""
+
+    def __init__(self, layout: Layout, column: int) -> None:
+        self._column = column
+        fields = {name for name, found in layout.columns.items() if column + 1 in found}
+        self._wordy = bool(_WORDY.fullmatch(plain("".join(layout.headers[column + 1 :][:1]))))
+        self._coded = not fields.isdisjoint(_CODES)
+        self._counted = not fields.isdisjoint(("quantity", "item_quantity", "in_stock"))
+        self._numeric = self._coded or self._counted or not fields.isdisjoint(MONEY)
+        self._widths: Counter[int] = Counter()
+        self._joinable: list[tuple[Row, str, int, bool]] = []
+        self._stray: list[tuple[Row, int]] = []
+        # What the rows show whose amount is certainly whole:
+        self._whole = self._pointed = self._numbers = self._fractions = False
+
+    def see(self, row: Row, cells: list[str]) -> None:
+        amount, after, third = (cell.strip() for cell in [*cells[self._column :], "", "", ""][:3])
+        if not spelling(amount).readings:
+            return
+        self._widths[len(cells)] += 1
+        if after[:1].isdigit() and _joins(amount, after):
+            pushed = not third or third[0].isdigit()  # a count may have been pushed along
+            self._joinable.append((row, after, len(cells), pushed))
+            return
+        numeric = bool(spelling(after).readings)
+        if numeric and self._wordy:  # a comma in the name may have pushed the amount there
+            self._stray.append((row, len(cells)))
+            return
+        self._whole = True
+        self._pointed |= bool(re.search(r"\d\.\d", amount))
+        self._numbers |= numeric
+        self._fractions |= numeric and "." in after
+
+    def rows(self) -> Iterator[Row]:
+        usual = min(self._widths, key=lambda width: (-self._widths[width], width), default=0)
+        yield from (row for row, width in self._stray if width > usual)
+        for row, after, width, pushed in self._joinable:
+            too_wide = width > usual and (pushed or not (self._numbers or self._counted))
+            if self._wordy or too_wide or self._is_out_of_place(after):
+                yield row
+
+    def _is_out_of_place(self, cell: str) -> bool:
+        if re.match(r"0\d", cell):
+            return not self._coded
+        if self._counted:  # a count has no currency, and cents only where the others do
+            return spelling(cell).terms != SILENT or ("." in cell[:4] and not self._fractions)
+        alone = self._whole and not self._numeric and not self._numbers
+        return alone and (not self._pointed or bool(re.match(r"\d{3}", cell)))
+
+
+def _joins(amount: str, after: str) -> bool:
+    fits = amount[-1].isdigit() and re.match(r"\d{3}(\.\d\d?)?(?![\d.])|\d\d?(?![\d.])", after)
+    return bool(fits and spelling(f"{amount},{after}").readings)

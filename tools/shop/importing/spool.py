@@ -1,0 +1,29 @@
+"""Long descriptions wait on disk during an import, where they would be most of its memory."""
+
+import os
+from hashlib import blake2b
+from typing import IO
+
+
+class Spool:
+    """Gives each text a short token. Equal texts have equal tokens, and "" stands for itself."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+        self._places: dict[str, int] = {}
+
+    def put(self, text: str) -> str:
+        if not text:
+            return ""
+        data = text.encode()
+        token = blake2b(data, digest_size=10).hexdigest()
+        if token not in self._places:
+            self._places[token] = self._file.seek(0, os.SEEK_END)
+            self._file.write(len(data).to_bytes(4) + data)
+        return token
+
+    def get(self, token: str) -> str:
+        if not token:
+            return ""
+        self._file.seek(self._places[token])
+        return self._file.read(int.from_bytes(self._file.read(4))).decode()
