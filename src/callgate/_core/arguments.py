@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from copy import deepcopy
-from functools import cache
+from functools import cache, lru_cache
 from itertools import islice
 from typing import Any
 
@@ -115,16 +115,14 @@ def _json_schema_validator(parameters: Json) -> Validator:
     from referencing import Registry
 
     dialect = _with_safe_patterns(validator_for(parameters, default=Draft202012Validator))
-    matches_keys = "patternProperties" in str(parameters)
 
-    def checker(keys: set[str]) -> Any:
+    @lru_cache(maxsize=1)
+    def checker(keys: frozenset[str]) -> Any:
         schema = mapped(parameters, lambda node: _without_re(node, keys))
         return dialect(schema, registry=Registry())  # an empty registry fetches nothing
 
-    usual = checker(set())
-
     def validate(arguments: Json) -> Json:
-        found = (checker(set(_keys(arguments))) if matches_keys else usual).iter_errors(arguments)
+        found = checker(frozenset(_keys(arguments))).iter_errors(arguments)
         if errors := list(islice(found, _MOST_PROBLEMS)):
             raise InvalidArgumentsError((error.absolute_path, error.message) for error in errors)
         return deepcopy(arguments)
@@ -143,7 +141,7 @@ def _with_safe_patterns(dialect: Any) -> Any:
     return validators.extend(dialect, {"pattern": check})  # type: ignore[no-untyped-call]
 
 
-def _without_re(node: Json, keys: set[str]) -> Json:
+def _without_re(node: Json, keys: frozenset[str]) -> Json:
     """Name the keys that `patternProperties` covers: three keywords would match them with `re`."""
     node.pop("$schema", None)  # it would bring the stock validator back
     for pattern, schema in node.pop("patternProperties", {}).items():
