@@ -10,7 +10,9 @@ import psycopg
 import pytest
 
 SETTINGS = ("CALLGATE_", "SHOP_", "OPEN_METEO_", "OPENAI_", "AZURE_OPENAI_", "LANGSMITH_")
+SETTINGS += ("WOOCOMMERCE_",)
 DATABASE_NUMBERS = count(1)
+os.environ.pop("CALLGATE_STORE", None)  # the agents' scripts read it as they are imported
 
 
 @pytest.fixture(autouse=True)
@@ -23,7 +25,7 @@ def own_settings(monkeypatch, tmp_path_factory):
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
 
 
-@pytest.fixture(params=["executor", "loop"])
+@pytest.fixture(params=["executor", "loop", "graph"])
 def engine(request):
     return request.param
 

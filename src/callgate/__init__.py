@@ -20,20 +20,22 @@ from callgate._core.records import (
     Decision,
     Decline,
     Limits,
-    Outcome,
     Price,
     Reason,
     Run,
     Status,
     Usage,
 )
+from callgate._core.results import Outcome
 
 if TYPE_CHECKING:
     from callgate._agent import Agent
-    from callgate._core.policy import context, idempotency_key, policy
+    from callgate._core.policy import context, conversation_id, idempotency_key, policy, run_id
     from callgate._models.loading import load_model
+    from callgate._run.handle import Handle
     from callgate._sources.mcp_client import MCPTools, mcp_tools
     from callgate._sources.openapi import openapi_tools
+    from callgate._store.stats import Stats
     from callgate._store.store import PausedRun, Store
     from callgate._surfaces.cli.app import cli
     from callgate._surfaces.trials.compare import compare
@@ -43,17 +45,21 @@ if TYPE_CHECKING:
 _LAZY = {
     "Agent": "_agent",
     "Comparison": "_surfaces.trials.comparison",
+    "Handle": "_run.handle",
     "MCPTools": "_sources.mcp_client",
     "PausedRun": "_store.store",
+    "Stats": "_store.stats",
     "Store": "_store.store",
     "cli": "_surfaces.cli.app",
     "compare": "_surfaces.trials.compare",
     "context": "_core.policy",
+    "conversation_id": "_core.policy",
     "idempotency_key": "_core.policy",
     "load_model": "_models.loading",
     "mcp_tools": "_sources.mcp_client",
     "openapi_tools": "_sources.openapi",
     "policy": "_core.policy",
+    "run_id": "_core.policy",
 }
 
 __all__ = [
@@ -67,6 +73,7 @@ __all__ = [
     "Decision",
     "Decline",
     "Event",
+    "Handle",
     "Limits",
     "MCPTools",
     "ModelError",
@@ -78,6 +85,7 @@ __all__ = [
     "ReplyDiscarded",
     "Run",
     "RunNotFoundError",
+    "Stats",
     "Status",
     "Store",
     "StoreError",
@@ -88,11 +96,13 @@ __all__ = [
     "cli",
     "compare",
     "context",
+    "conversation_id",
     "idempotency_key",
     "load_model",
     "mcp_tools",
     "openapi_tools",
     "policy",
+    "run_id",
 ]
 
 

@@ -139,7 +139,7 @@ print(Agent([hang]).call("hang", {}).outcome)
         ({"zł": Decimal("19.90"), "on": date(2031, 5, 17)}, '{"zł":"19.90","on":"2031-05-17"}'),
         ([float("nan")], '["NaN"]'),
         ("half \ud83d", "half ?"),
-        ({"half": "\ud83d"}, "{'half': '\\ud83d'}"),
+        ({"half": "\ud83d"}, '{"half":"?"}'),
     ],
 )
 def test_any_value_becomes_text(scripted, value, text):

@@ -1,4 +1,4 @@
-"""Every scenario, on both engines, plain and streamed."""
+"""Every scenario, on each engine, plain and streamed."""
 
 import pytest
 from langchain_core.callbacks import BaseCallbackHandler
@@ -47,9 +47,10 @@ def play(server, scenario, *, engine, stream, provider="compatible", config=None
 
 @both_ways
 @every_scenario
-def test_both_engines_pass_with_identical_requests(server, scenario, stream):
+def test_all_engines_pass_with_identical_requests(server, scenario, stream):
     by_loop = play(server, scenario, engine="loop", stream=stream)
     assert play(server, scenario, engine="executor", stream=stream) == by_loop
+    assert play(server, scenario, engine="graph", stream=stream) == by_loop
 
 
 @both_ways

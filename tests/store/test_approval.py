@@ -124,10 +124,10 @@ def test_resuming_a_finished_run_returns_it(make, bank):
     assert (bank.effects, len(agent.model.requests)) == (["refund 5"], 2)
 
 
-def test_the_other_engine_can_resume(make, bank, engine):
+def test_another_engine_can_resume(make, bank, engine):
     agent = make(call("find_ticket"), call("refund", amount=5), "Done.")
     run = agent.run("Refund me")
-    other = agent.replace(engine={"loop": "executor", "executor": "loop"}[engine])
+    other = agent.replace(engine={"loop": "executor", "executor": "graph", "graph": "loop"}[engine])
 
     assert outcomes(other.resume(run.id, approve_all(run))) == ["ok", "ok"]
     assert bank.effects == ["refund 5"]

@@ -165,7 +165,7 @@ def test_the_commands_see_only_their_own_agent(bank, store, command):
     other.run("Refund me", context=ANN)
 
     assert command("pending", "--json") == command("log", "--json") == []
-    assert command("stats", "--json") == {"tools": [], "conversations": []}
+    assert not any(command("stats", "--json").values())
     assert "Deleted 0 runs" in command("forget", "--user", "ann")
 
 

@@ -13,7 +13,7 @@ from callgate._store import holds
 from callgate.testing import call
 from tests.store.bank import Bank, approve_all, outcomes
 
-LEASE = 1.0
+LEASE = 2.0
 
 
 class StallingBank(Bank):

@@ -133,4 +133,4 @@ def test_what_each_agent_does_with_a_fault(desk, fault, stock, textbook, code):
     assert textbook in comparison.endings["textbook loop"]
     for run in comparison.runs.values():
         assert (run.status, json.loads(run.calls[0].result)["code"]) == ("done", code)
-    assert (len(comparison.runs), desk.ran) == (2, [])
+    assert (len(comparison.runs), desk.ran) == (3, [])

@@ -67,6 +67,6 @@ def test_compare_shows_each_answer_and_runs_no_write(command, desk):
 
 def test_compare_with_one_model_compares_the_engines(command, desk):
     shown = json.loads(command("compare", "How much", *MODELS[:2], "--json").stdout)
-    assert [side["label"] for side in shown["sides"]] == ["executor", "loop"]
+    assert [side["label"] for side in shown["sides"]] == ["executor", "loop", "graph"]
     assert shown["identical"]
     assert sorted(desk.ran) == [("note", "b"), ("price", "a")]

@@ -30,15 +30,17 @@ class CallgateError(Exception):
     """Base of the errors that a caller can act on. The message is fit to show as it is."""
 
 
-class ModelError(CallgateError):
+class _RunError(CallgateError):
+    def __init__(self, message: str = "", *, run: Run | None = None) -> None:
+        super().__init__(message)
+        self.run = run
+
+
+class ModelError(_RunError):
     """The backend failed for good. `run` holds the work so far, and can be resumed.
 
     `run` is `None` where the model could not even be set up.
     """
-
-    def __init__(self, message: str, *, run: Run | None = None) -> None:
-        super().__init__(message)
-        self.run = run
 
 
 class TooLongError(ModelError):
@@ -53,5 +55,12 @@ class RunNotFoundError(CallgateError, LookupError):
     """There is no such run, or it is another user's: the two read alike."""
 
 
-class StoreError(CallgateError):
-    """The store cannot be opened, read or written."""
+class StoreError(_RunError):
+    """The store cannot be opened, read or written.
+
+    Where that ended a run, `run` holds the work so far, results that could not be saved included.
+    """
+
+
+class StoreAwayError(StoreError):
+    """The database is unreachable or busy, which may pass."""

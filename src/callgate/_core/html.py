@@ -1,15 +1,10 @@
-"""Runs and comparisons as a notebook shows them. All text passes through `_line` or `escape`."""
+"""What a notebook shows. All text passes through `escape`."""
 
-from __future__ import annotations
-
-import json
+from collections.abc import Iterable, Sequence
 from html import escape
-from typing import TYPE_CHECKING
 
-from callgate._core.records import Run
-
-if TYPE_CHECKING:
-    from callgate._surfaces.trials.comparison import Comparison
+Line = tuple[str, str]
+"""Who speaks, and what they say."""
 
 # Inline styles and translucent colours suit light and dark themes. The classes keep MathJax from
 # reading "$5 and $6" as a formula.
@@ -28,54 +23,38 @@ _COLOURS = {
     "answer": "#22c55e",
 }
 _GREY, _AMBER = "#888888", "#f59e0b"
+_TROUBLE = ("pending", "error", "timeout", "unknown", "refused", "declined", "expired")
 
 
-def run_html(run: Run) -> str:
-    calls = {call.id: call for call in run.calls}
-    lines = []
-    for message in run.messages:
-        if message.type != "tool" and message.text:
-            lines.append(_line("user" if message.type == "human" else "assistant", message.text))
-        for asked in getattr(message, "tool_calls", ()):
-            call = calls[asked["id"]]
-            arguments = json.dumps(call.arguments, ensure_ascii=False, default=str)
-            lines.append(_line("call", f"{call.name} {arguments}"))
-            lines.append(_line(call.outcome, call.result or "", _AMBER))
-    usage = run.usage
-    facts = [
-        f"{run.status} ({run.reason})" if run.reason else run.status,
-        f"{usage.requests} request{'s' * (usage.requests != 1)}",
-        "tokens unknown" if usage.total_tokens is None else f"{usage.total_tokens:,} tokens",
-        *([f"${usage.cost:.4f}"] if usage.cost else []),
-    ]
-    return _BOX.format("".join(lines) + _line("run", " · ".join(facts)))
+def html_box(lines: Iterable[Line]) -> str:
+    return _BOX.format(_lines(lines))
 
 
-def comparison_html(comparison: Comparison) -> str:
-    from callgate._surfaces.trials.comparison import rows
-
-    labels = "".join(
-        f'<th style="{_CELL}">{escape(str(side))}</th>' for side in comparison.requests
-    )
-    body = [f"<tr>{labels}</tr>"]
-    for heading, cells in rows(comparison):
+def html_columns(
+    note: str, labels: Sequence[str], rows: Iterable[tuple[str, Sequence[Iterable[Line]]]]
+) -> str:
+    """A column for each label. Each row has a heading, and the lines of its cells."""
+    heads = "".join(f'<th style="{_CELL}">{escape(str(label))}</th>' for label in labels)
+    body = [f"<tr>{heads}</tr>"]
+    for heading, cells in rows:
         body.append(
             f'<tr style="background:{_GREY}22"><th colspan="{len(cells)}" style="{_CELL}">'
             f'{escape(heading)}</th></tr><tr style="background:none">'
         )
-        for lines in cells:
-            body.append(f'<td style="{_CELL}">{"".join(_line(*line) for line in lines)}</td>')
-        body.append("</tr>")
+        body += [*(f'<td style="{_CELL}">{_lines(lines)}</td>' for lines in cells), "</tr>"]
     table = (
         f'<table style="width:100%;table-layout:fixed;font-size:inherit">{"".join(body)}</table>'
     )
-    return _BOX.format(f"<p>{escape(comparison.note)}</p>{table}")
+    return _BOX.format(f"<p>{escape(note)}</p>{table}")
 
 
-def _line(who: str, text: str, otherwise: str = _GREY) -> str:
-    return _LINE.format(
-        colour=_COLOURS.get(who, otherwise),
-        font="monospace" if who in ("call", "tool") or text.startswith("{") else "inherit",
-        label=who and f"<b>{escape(who)}</b> ",
-        text=escape(text),
+def _lines(lines: Iterable[Line]) -> str:
+    return "".join(
+        _LINE.format(
+            colour=_COLOURS.get(who, _AMBER if who in _TROUBLE else _GREY),
+            font="monospace" if who in ("call", "tool") or text.startswith("{") else "inherit",
+            label=who and f"<b>{escape(who)}</b> ",
+            text=escape(text),
+        )
+        for who, text in lines
     )

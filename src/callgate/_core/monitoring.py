@@ -30,7 +30,7 @@ def log_call(run_id: str, call: SavedCall) -> None:
             "outcome": call.outcome,
             "attempts": call.attempts,
             "seconds": round(call.seconds, 4),
-            "result_chars": len(call.result or ""),
+            "result_chars": len(call.result.text) if call.result else 0,
         }
         # repr, because a model chose the id and the name.
         logger.info("call %s", " ".join(f"{k}={v!r}" for k, v in fields.items()), extra=fields)

@@ -2,17 +2,21 @@
 
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias, TypeVar
+from inspect import getdoc, iscoroutinefunction, isroutine
+from typing import Any, TypeAlias, TypeVar, cast, get_args, overload
 from uuid import UUID
 
 from langchain_core.runnables import RunnableConfig
-from langchain_core.tools import BaseTool
+from langchain_core.tools import BaseTool, StructuredTool
 
 from callgate._core.errors import UsageError
+from callgate._core.records import Approver
 
-Context: TypeAlias = Mapping[str, Any]
-Authorize: TypeAlias = Callable[[Context, dict[str, Any]], bool | Awaitable[bool]]
+T = TypeVar("T")
 ToolT = TypeVar("ToolT", bound=BaseTool)
+Context: TypeAlias = Mapping[str, Any]
+Rule: TypeAlias = Callable[[Context, dict[str, Any]], T | Awaitable[T]]
+"""A function, sync or async, of the caller's context and a call's validated arguments."""
 
 _METADATA_KEY = "callgate_policy"
 _UNCHANGED: Any = object()
@@ -21,61 +25,93 @@ _UNCHANGED: Any = object()
 @dataclass(frozen=True)
 class Policy:
     read_only: bool = False
-    approval: bool | None = None
+    approval: bool | Rule[bool] | None = None
     """`None` where the author did not say. It counts as False, and the linter asks about it."""
-    authorize: Authorize | None = None
+    approver: Approver = "staff"
+    authorize: Rule[bool] | None = None
+    check: Rule[object] | None = None
+    describe: Rule[str] | None = None
+    once: bool = False
     exclusive: bool = False
     timeout: float = 30
     retries: int = 2
 
     def __post_init__(self) -> None:
-        for name in ("read_only", "approval", "exclusive"):
+        for name in ("read_only", "once", "exclusive"):
             if not isinstance(getattr(self, name), bool | None):
                 raise UsageError(f"policy({name}=...) must be True or False.")
-        if self.authorize is not None and not callable(self.authorize):
-            raise UsageError("policy(authorize=...) must be a function of (context, arguments).")
+        for name in ("authorize", "check", "describe"):
+            if getattr(self, name) is not None and not callable(getattr(self, name)):
+                raise UsageError(f"policy({name}=...) must be a function of (context, arguments).")
+        if not isinstance(self.approval, bool | None) and not callable(self.approval):
+            raise UsageError("policy(approval=...) must be True or False, or a function.")
+        if self.approver not in get_args(Approver):
+            raise UsageError('policy(approver=...) must be "staff" or "user".')
         if not isinstance(self.timeout, int | float) or not 0 < self.timeout < float("inf"):
             raise UsageError("policy(timeout=...) must be a number of seconds above 0.")
         if not isinstance(self.retries, int) or self.retries < 0:
             raise UsageError("policy(retries=...) must be a whole number, 0 or more.")
 
 
+@dataclass(frozen=True)
+class _Decorator:
+    changes: dict[str, Any]
+
+    @overload
+    def __call__(self, tool: ToolT) -> ToolT: ...
+    @overload
+    def __call__(self, tool: Callable[..., Any]) -> BaseTool: ...
+    def __call__(self, tool: object) -> BaseTool:
+        made = as_tool(tool)
+        rules = replace(policy_of(made), **self.changes)
+        return made.model_copy(update={"metadata": {**(made.metadata or {}), _METADATA_KEY: rules}})
+
+
 def policy(
     *,
     read_only: bool = _UNCHANGED,
-    approval: bool = _UNCHANGED,
-    authorize: Authorize | None = _UNCHANGED,
+    approval: bool | Rule[bool] = _UNCHANGED,
+    approver: Approver = _UNCHANGED,
+    authorize: Rule[bool] | None = _UNCHANGED,
+    check: Rule[object] | None = _UNCHANGED,
+    describe: Rule[str] | None = _UNCHANGED,
+    once: bool = _UNCHANGED,
     exclusive: bool = _UNCHANGED,
     timeout: float = _UNCHANGED,
     retries: int = _UNCHANGED,
-) -> Callable[[ToolT], ToolT]:
-    """Return a decorator that copies a LangChain tool and changes the named rules on the copy.
+) -> _Decorator:
+    """Return a decorator that copies a tool and changes the named rules on the copy.
+
+    It goes above `@tool`, or on a plain function. A rule that is a function gets the caller's
+    context and the validated arguments.
 
     Args:
         read_only: The tool changes nothing, so it may start early and run again. Default False.
-        approval: Each call waits for a person's decision. Default False.
-        authorize: Gets the caller's context and the validated arguments; only `True` admits.
+        approval: Whether a call waits for a person's decision. Default False.
+        approver: Who may decide over HTTP: "staff" (the default), or also the run's "user".
+        authorize: Only `True` admits.
+        check: Raises `ToolError` to refuse, before anyone is asked and again before the call runs.
+        describe: Gives the sentence that a person confirms.
+        once: In one run, the same arguments take effect once. Default False.
         exclusive: The tool never runs beside another call of its run. Default False.
         timeout: Seconds for one attempt. Default 30.
         retries: Further attempts after a retryable failure. Default 2.
     """
-    given: dict[str, Any] = {
-        "read_only": read_only,
-        "approval": approval,
-        "authorize": authorize,
-        "exclusive": exclusive,
-        "timeout": timeout,
-        "retries": retries,
-    }
-    changes = {name: value for name, value in given.items() if value is not _UNCHANGED}
+    return _Decorator({name: rule for name, rule in locals().items() if rule is not _UNCHANGED})
 
-    def apply(tool: ToolT) -> ToolT:
-        if not isinstance(tool, BaseTool):
-            raise UsageError("@policy takes a LangChain tool: write it above @tool.")
-        metadata = {**(tool.metadata or {}), _METADATA_KEY: replace(policy_of(tool), **changes)}
-        return tool.model_copy(update={"metadata": metadata})
 
-    return apply
+def as_tool(given: object) -> BaseTool:
+    """A LangChain tool as it is, and a plain function as `@tool` would declare it."""
+    if isinstance(given, BaseTool):
+        return given
+    if not isroutine(given) or not given.__name__.isidentifier():
+        raise UsageError(f"A tool is a LangChain @tool or a named function, not {given!r}.")
+    function = cast(Callable[..., Any], given)
+    return StructuredTool.from_function(
+        func=None if iscoroutinefunction(function) else function,
+        coroutine=function if iscoroutinefunction(function) else None,
+        description=getdoc(function) or function.__name__.replace("_", " "),
+    )
 
 
 def user_of(context: Context | None) -> str | None:
@@ -96,11 +132,23 @@ def policy_of(tool: BaseTool) -> Policy:
 
 def context(config: RunnableConfig) -> Context:
     """The facts about the caller that were given to `run`. Empty outside a run."""
-    found: Context = ((config or {}).get("configurable") or {}).get("context") or {}
-    return found
+    return cast(Context, _given(config, "context") or {})
 
 
 def idempotency_key(config: RunnableConfig) -> str | None:
     """A key for this call alone, the same in every attempt and process. `None` outside a run."""
-    found: str | None = ((config or {}).get("configurable") or {}).get("idempotency_key")
-    return found
+    return cast(str | None, _given(config, "idempotency_key"))
+
+
+def run_id(config: RunnableConfig) -> str | None:
+    """The id of the run that made this call. `None` outside a run."""
+    return cast(str | None, _given(config, "callgate_run"))
+
+
+def conversation_id(config: RunnableConfig) -> str | None:
+    """The conversation in which this call was made, if there is one."""
+    return cast(str | None, _given(config, "callgate_conversation"))
+
+
+def _given(config: RunnableConfig, key: str) -> object:
+    return ((config or {}).get("configurable") or {}).get(key)

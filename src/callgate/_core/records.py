@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import json
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
+from datetime import datetime
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from callgate._core.errors import UsageError
+from callgate._core.html import html_box
+from callgate._core.results import Code, Outcome
 
 if TYPE_CHECKING:
     from langchain_core.messages import BaseMessage
@@ -17,19 +21,8 @@ Status: TypeAlias = Literal["done", "paused", "stopped", "failed", "running"]
 Reason: TypeAlias = Literal[
     "steps", "failed_rounds", "tokens", "cost", "seconds", "length", "refusal", "interrupted"
 ]
-Outcome: TypeAlias = Literal[
-    "pending",  # waits for a person's decision
-    "queued",  # admitted, and waits for its turn or for a decision on another call
-    "running",
-    "ok",
-    "error",  # the tool ran and failed
-    "timeout",  # a read-only tool took too long
-    "unknown",  # the tool started, and may or may not have taken effect
-    "refused",  # the gate did not admit it
-    "declined",
-    "expired",  # nobody decided in time
-    "interrupted",  # the run ended first, and the call had no effect
-]
+Approver: TypeAlias = Literal["staff", "user"]
+EngineName: TypeAlias = Literal["executor", "loop", "graph"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,16 +47,16 @@ class Limits:
     """How long a call may wait for a decision."""
 
     def __post_init__(self) -> None:
-        for field in fields(self):
-            value = getattr(self, field.name)
-            if value is None and field.default is None:
+        for limit in fields(self):
+            value = getattr(self, limit.name)
+            if value is None and limit.default is None:
                 continue
-            whole = str(field.type).startswith("int")
+            whole = str(limit.type).startswith("int")
             if not _is_finite(value) or value <= 0 or (whole and value % 1):
                 kind = "a whole number" if whole else "a number"
-                raise UsageError(f"Limits.{field.name} must be {kind} above 0, not {value!r}.")
-            if field.name != "cost":  # 1e6 serves as a count, and a Decimal as seconds
-                object.__setattr__(self, field.name, int(value) if whole else float(value))
+                raise UsageError(f"Limits.{limit.name} must be {kind} above 0, not {value!r}.")
+            if limit.name != "cost":  # 1e6 serves as a count, and a Decimal as seconds
+                object.__setattr__(self, limit.name, int(value) if whole else float(value))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -125,6 +118,26 @@ class Call:
     """The text that the model reads. `None` until the call is over."""
     seconds: float = 0.0
     attempts: int = 0
+    code: Code | None = None
+    """Why it failed, if it did."""
+    description: str | None = None
+    """The sentence for a person to confirm, from `policy(describe=...)`."""
+    approver: Approver | None = None
+    """Who may decide it over HTTP. `None` unless it was put to a person."""
+    approved: bool = False
+    edited: bool = False
+    decided_by: str | None = None
+
+    # Not fields, so that `asdict` gives plain data whatever a tool returns.
+    @property
+    def value(self) -> Any:
+        """What the tool returned. Outside the process that ran it, its JSON form or `None`."""
+        return getattr(vars(self).get("_result"), "value", None)
+
+    @property
+    def artifact(self) -> Any:
+        """What a `content_and_artifact` tool returned beside its value. The model never sees it."""
+        return getattr(vars(self).get("_result"), "artifact", None)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -141,6 +154,24 @@ class Run:
     """The question, replies and results of this run, without the prompt or earlier turns."""
     calls: list[Call]
     usage: Usage
+    value: Any = None
+    """The answer as its `output_type`. `None` unless the run is `done`."""
+    model: str | None = None
+    """The model that gave the last reply."""
+    agent: str = ""
+    user: str | None = None
+    conversation: str | None = None
+    parent: str | None = None
+    """The run that called this one as a tool."""
+    created: datetime | None = None
+    seconds: float = field(default=0.0, compare=False)
+    """Working time, without pauses."""
+    abandoned: bool = field(default=False, compare=False)
+    """It is `running`, but its worker has died or let go of it."""
+
+    @property
+    def question(self) -> str:
+        return str(self.messages[0].text) if self.messages else ""
 
     @property
     def pending(self) -> list[Call]:
@@ -148,9 +179,21 @@ class Run:
         return [call for call in self.calls if call.outcome == "pending"]
 
     def _repr_html_(self) -> str:
-        from callgate._core.html import run_html
-
-        return run_html(self)
+        calls, usage = {call.id: call for call in self.calls}, self.usage
+        lines: list[tuple[str, str]] = []
+        for message in self.messages:
+            if message.type != "tool" and message.text:
+                lines.append(("user" if message.type == "human" else "assistant", message.text))
+            for call in (calls[asked["id"]] for asked in getattr(message, "tool_calls", ())):
+                arguments = json.dumps(call.arguments, ensure_ascii=False, default=str)
+                lines += [("call", f"{call.name} {arguments}"), (call.outcome, call.result or "")]
+        facts = [
+            f"{self.status} ({self.reason})" if self.reason else self.status,
+            f"{usage.requests} request{'s' * (usage.requests != 1)}",
+            "tokens unknown" if usage.total_tokens is None else f"{usage.total_tokens:,} tokens",
+            *([f"${usage.cost:.4f}"] if usage.cost else []),
+        ]
+        return html_box([*lines, ("run", " · ".join(facts))])
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,14 @@ from callgate._core.errors import OutcomeUnknownError, ToolError
 from callgate._core.ledger import SavedCall
 from callgate._core.monitoring import log_exception
 from callgate._core.policy import context
-from callgate._gate.admit import GatedTool
-from callgate._gate.results import BROKEN_READ, BROKEN_WRITE, Result, failure, success, unknown
+from callgate._core.results import Result, failure, unknown
+from callgate._gate.tools import GatedTool
+from callgate._gate.values import UnshowableError
+
+_THREAD_ADVICE = (
+    ". Each call of a sync tool has a thread of its own: open a connection inside the tool, or"
+    " share one by sqlite3.connect(..., check_same_thread=False)"
+)
 
 
 def backoff(attempts: int) -> float:
@@ -65,7 +71,7 @@ async def _attempt(
         cause = f"The tool timed out after {timeout:.3g} s."
         return failure("timeout", "TIMEOUT", cause) if read_only else unknown(cause), read_only
     try:
-        return success(running.result()), False
+        return running.result(), False
     except OutcomeUnknownError as error:
         cause = str(error)
         return failure("error", "TOOL_ERROR", cause) if read_only else unknown(cause), read_only
@@ -74,5 +80,17 @@ async def _attempt(
     except KeyboardInterrupt:
         raise
     except BaseException as error:  # the tool's own: nothing is awaited here
-        log_exception(f"The tool {call.name} failed", error, context(config))
-        return BROKEN_READ if read_only else BROKEN_WRITE, False
+        advice = _THREAD_ADVICE if "thread" in repr(error.args).lower() else ""
+        log_exception(f"The tool {call.name} failed{advice}", error, context(config))
+        if isinstance(error, UnshowableError):
+            message = (
+                "The tool ran to its end, but its result cannot be shown. Do not try it again."
+            )
+        elif read_only:
+            message = "The tool failed with an internal error."
+        else:
+            message = (
+                "The tool failed with an internal error, maybe after taking effect. "
+                "Do not try it again."
+            )
+        return failure("error", "INTERNAL_ERROR", message, in_doubt=not read_only), False

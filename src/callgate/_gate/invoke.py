@@ -1,31 +1,38 @@
-"""Starting a LangChain tool, sync or async, without blocking the event loop."""
+"""Running a LangChain tool, sync or async, to its end, without blocking the event loop."""
 
 import asyncio
 import contextvars
 import inspect
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable, Iterator
+from concurrent.futures import Future
 from copy import deepcopy
-from functools import partial
+from functools import wraps
+from itertools import islice
 from typing import Any, get_type_hints
 
 from langchain_core.callbacks import CallbackManager
+from langchain_core.messages import ToolMessage
 from langchain_core.runnables.config import RunnableConfig, var_child_runnable_config
 from langchain_core.tools import BaseTool, StructuredTool
 
 from callgate._core.arguments import Validator, call_id_fields
 from callgate._core.background import in_thread
+from callgate._core.results import Result
 from callgate._core.schema import Json, input_model
+from callgate._gate.values import result_of
+
+MOST_ITEMS = 100_000
+"""That a generator may yield."""
 
 
 class Invoker:
     def __init__(self, tool: BaseTool, validate: Validator) -> None:
         self._tool = tool
         self._validate = validate
-        # Given an id, LangChain turns the result into text itself, and less faithfully. Without
-        # one, an error that the tool's own handler put into words would pass for a success.
+        # Without an id, an error that the tool's own handler put into words passes for a success.
         handles_errors = tool.handle_tool_error or tool.handle_validation_error
         self._wants_call_id = bool(handles_errors or call_id_fields(tool))
-        self._plain = None if self._wants_call_id else _plain_function(tool)
+        self._function = None if self._wants_call_id else _bare_function(tool)
         # With no schema LangChain converts nothing: `authorize` would see 2, and the tool "2".
         self._unconverted = (
             tool.args_schema is None and type(tool).get_input_schema is BaseTool.get_input_schema
@@ -35,40 +42,117 @@ class Invoker:
         else:
             self._is_async = type(tool)._arun is not BaseTool._arun
 
-    def start(self, call_id: str, arguments: Json, config: RunnableConfig) -> asyncio.Future[Any]:
-        tool, variables = self._tool, contextvars.copy_context()
-        work: Callable[[], Any]
-        if self._plain and not _watched(tool, config):
-            # LangChain's wrapping is a quarter of a step's CPU, and here it has nobody to tell.
-            function, config_names = self._plain
-            variables.run(var_child_runnable_config.set, config)
+    def start(self, call_id: str, arguments: Json, config: RunnableConfig) -> asyncio.Task[Result]:
+        variables = contextvars.copy_context()
+        variables.run(var_child_runnable_config.set, config)
+        return asyncio.create_task(self._run(call_id, arguments, config), context=variables)
 
-            def work() -> Any:
+    async def _run(self, call_id: str, arguments: Json, config: RunnableConfig) -> Result:
+        raw: list[Any] = []
+
+        def call() -> Any:
+            # LangChain's wrapping is a quarter of a step's CPU, and may have nobody to tell.
+            if self._function and not _watched(self._tool, config):
+                function, config_names = self._function
                 return function(**self._validate(arguments), **dict.fromkeys(config_names, config))
+            return self._through_langchain(call_id, arguments, config, raw)
+
+        def result(value: Any) -> Result:
+            if not raw or (isinstance(value, ToolMessage) and value.status == "error"):
+                return result_of(value)
+            has_artifact = self._tool.response_format == "content_and_artifact"
+            return result_of(*raw[0]) if has_artifact else result_of(raw[0])
+
+        def call_to_the_end() -> Any:
+            value = _drained(call())
+            unfinished = raw[0] if raw else value
+            return unfinished if _is_unfinished(unfinished) else result(value)
+
+        try:
+            # LangChain would use the loop's shared pool, which tools that hang could starve.
+            value = await (call() if self._is_async else in_thread(call_to_the_end))
+            if isinstance(value, Result):
+                return value
+            if raw and _is_unfinished(raw[0]):
+                value = raw.pop()
+            return result(await _finished(value))
+        except SystemExit as error:  # it would stop the caller's loop
+            raise RuntimeError("The tool tried to exit.") from error
+
+    def _through_langchain(
+        self, call_id: str, arguments: Json, config: RunnableConfig, raw: list[Any]
+    ) -> Any:
+        tool = self._tool
+        if self._wants_call_id or tool.response_format != "content":
+            tool = _keeping(tool, raw, self._is_async)
+        if self._unconverted:
+            arguments = {
+                k: value for k, value in self._validate(arguments).items() if k in arguments
+            }
+        return (tool.arun if self._is_async else tool.run)(
+            arguments if self._unconverted else deepcopy(arguments),
+            callbacks=config.get("callbacks"),
+            tags=config.get("tags"),
+            metadata=config.get("metadata"),
+            config=config,
+            tool_call_id=call_id if self._wants_call_id else None,
+        )
+
+
+def _keeping(tool: BaseTool, raw: list[Any], is_async: bool) -> BaseTool:
+    """A copy that puts what the tool returns in `raw`.
+
+    Given a call's id, LangChain turns the value into text, by `repr` if need be. Given none, it
+    drops the artifact.
+    """
+
+    @wraps(tool._run)
+    def run(*args: Any, **kwargs: Any) -> Any:
+        raw.append(_drained(tool._run(*args, **kwargs)))
+        return raw[0]
+
+    @wraps(tool._arun)
+    async def arun(*args: Any, **kwargs: Any) -> Any:
+        raw.append(await _finished(await tool._arun(*args, **kwargs)))
+        return raw[0]
+
+    copy = tool.model_copy()
+    vars(copy).update({"_arun": arun} if is_async else {"_run": run})
+    return copy
+
+
+def _is_unfinished(value: object) -> bool:
+    return inspect.isawaitable(value) or isinstance(value, AsyncIterator | Iterator | Future)
+
+
+async def _finished(value: Any) -> Any:
+    """A generator's body has not run yet, nor has an async function's behind a sync decorator."""
+    while _is_unfinished(value):
+        if inspect.isawaitable(value):
+            value = await value
+        elif isinstance(value, AsyncIterator):
+            items, source = [], value
+            async for item in source:
+                items.append(item)
+                _check_count(items)
+            value = items
         else:
-            work = partial(
-                tool.arun if self._is_async else tool.run,
-                self._converted(arguments) if self._unconverted else deepcopy(arguments),
-                callbacks=config.get("callbacks"),
-                tags=config.get("tags"),
-                metadata=config.get("metadata"),
-                config=config,
-                tool_call_id=call_id if self._wants_call_id else None,
-            )
-        return asyncio.create_task(_awaited(work, self._is_async), context=variables)
-
-    def _converted(self, arguments: Json) -> Json:
-        return {key: value for key, value in self._validate(arguments).items() if key in arguments}
+            value = await in_thread(lambda unfinished=value: _drained(unfinished))  # type: ignore[misc]
+    return value
 
 
-async def _awaited(work: Callable[[], Any], is_async: bool) -> Any:
-    try:
-        # LangChain would use the loop's shared pool, which tools that hang could starve.
-        result = await (work() if is_async else in_thread(work))
-        # A decorator can make an async function look like a sync one.
-        return await result if inspect.iscoroutine(result) else result
-    except SystemExit as error:  # it would stop the caller's loop
-        raise RuntimeError("The tool tried to exit.") from error
+def _drained(value: Any) -> Any:
+    if isinstance(value, Future):
+        return _drained(value.result())
+    if isinstance(value, Iterator) and not inspect.isawaitable(value):
+        value = list(islice(value, MOST_ITEMS + 1))
+        _check_count(value)
+    return value
+
+
+def _check_count(items: list[Any]) -> None:
+    if len(items) > MOST_ITEMS:
+        raise OverflowError(f"A tool may yield at most {MOST_ITEMS:,} items.")
 
 
 def _watched(tool: BaseTool, config: RunnableConfig) -> bool:
@@ -77,7 +161,7 @@ def _watched(tool: BaseTool, config: RunnableConfig) -> bool:
     return bool(manager.handlers)
 
 
-def _plain_function(tool: BaseTool) -> tuple[Callable[..., Any], list[str]] | None:
+def _bare_function(tool: BaseTool) -> tuple[Callable[..., Any], list[str]] | None:
     """The function and its config parameter, for a tool that uses no other LangChain feature."""
     if type(tool) is not StructuredTool or isinstance(tool.args_schema, dict):
         return None

@@ -31,16 +31,15 @@ def exhausted(usage: Usage, limits: Limits) -> Reason | None:
 class Meter:
     """A run's totals. Replies are priced only when somebody reads the cost."""
 
-    def __init__(self, so_far: Usage, prices: Mapping[str, Price]) -> None:
-        self._prices = prices
+    def __init__(self, so_far: Usage) -> None:
         self._requests = so_far.requests
         self._tokens = None
         if so_far.input_tokens is not None and so_far.output_tokens is not None:
             self._tokens = so_far.input_tokens, so_far.output_tokens
-        self._bill: tuple[Decimal | None, tuple[AIMessage, ...]]
+        self._bill: tuple[Decimal | None, tuple[tuple[AIMessage, Mapping[str, Price]], ...]]
         self._bill = so_far.cost, ()
 
-    def add(self, reply: AIMessage) -> Usage:
+    def add(self, reply: AIMessage, prices: Mapping[str, Price]) -> Usage:
         self._requests += 1
         if self._tokens is None or (used := reply.usage_metadata) is None:
             self._tokens = None
@@ -51,7 +50,7 @@ class Meter:
             self._tokens[1] + used["output_tokens"],
         )
         cost, unpriced = self._bill
-        self._bill = cost, (*unpriced, reply)
+        self._bill = cost, (*unpriced, (reply, prices))
         return Usage(
             requests=self._requests,
             input_tokens=self._tokens[0],
@@ -62,8 +61,8 @@ class Meter:
 
     def _cost(self) -> Decimal | None:
         total, unpriced = self._bill
-        for reply in unpriced:
-            cost = cost_of_reply(reply, self._prices)
+        for reply, prices in unpriced:
+            cost = cost_of_reply(reply, prices)
             total = None if total is None or cost is None else total + cost
         self._bill = total, ()
         return total

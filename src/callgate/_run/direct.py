@@ -11,17 +11,22 @@ from callgate._core.errors import StoreError, UsageError
 from callgate._core.ledger import HoldLostError
 from callgate._core.policy import Context
 from callgate._core.records import Call, Decision
-from callgate._gate.results import refusal
-from callgate._run import decisions
-from callgate._run.endings import end_call, set_status
-from callgate._run.journal import Journal, holding
+from callgate._core.results import refusal
+from callgate._core.view import call_view
+from callgate._gate.decisions import check_decisions, decide
+from callgate._run.conversation import close_children
+from callgate._run.held import HeldRun
+from callgate._run.question import blank_run
 from callgate._run.rounds import Round
 from callgate._run.runner import Runner
-from callgate._run.view import call_view
+from callgate._run.scope import Caller
 
-Approver: TypeAlias = Callable[[Call], Decision | Awaitable[Decision]]
+Approve: TypeAlias = Callable[[Call], Decision | Awaitable[Decision]]
 
 _ID = "call_1"
+_NOBODY = refusal(
+    "APPROVAL_REQUIRED", "This call needs a person's approval, and there is nobody to ask."
+)
 
 
 async def call_directly(
@@ -29,7 +34,7 @@ async def call_directly(
     name: str,
     given: Mapping[str, object] | str,
     context: Context | None,
-    approve: Approver | None,
+    approve: Approve | None,
 ) -> Call:
     if not isinstance(name, str):
         raise UsageError(f"A tool is called by its name, not by a {type(name).__name__}.")
@@ -38,8 +43,9 @@ async def call_directly(
     except ValueError as error:
         arguments, unreadable = {}, {_ID: str(error)}
     asked = ToolCall(id=_ID, name=name, args=arguments)
-    run = runner.new_run(context, messages=[AIMessage("", tool_calls=[asked])])
-    scope = runner.scope(Journal(runner.ledger, run), context, None)
+    run = blank_run(runner.settings.name, context)
+    run.messages = [AIMessage("", tool_calls=[asked])]
+    scope = runner.scope(held := HeldRun(runner.ledger(), run), Caller(context=context))
     calls = Round(scope)
     await calls.admit([asked], unreadable)
     (call,) = calls.calls
@@ -47,21 +53,24 @@ async def call_directly(
 
     # Decided before anything is stored, so that nobody else can approve it as well.
     if call.outcome == "pending" and approve:
-        decided = {_ID: await call_hook(approve, call_view(call))}
-        decisions.check(run, decided)
-        await decisions.decide(scope, decided)
+        decisions = {_ID: await call_hook(approve, call_view(call))}
+        check_decisions(run, decisions)
+        await decide(scope.gate, scope.case(), decisions, None)
         if call.result is None:
-            await calls.admit_one(call)
+            await scope.gate.admit(call, scope.case())
     elif call.outcome == "pending":
-        message = "This call needs a person's approval, and there is nobody to ask."
-        end_call(call, refusal("APPROVAL_REQUIRED", message))
+        call.end(_NOBODY)
 
     try:
-        async with holding(scope.journal):
-            await runner.create(run)
-            scope.report([call])
+        async with held.holding():
+            await held.create()
+            scope.observer.finished([call])
             await calls.finish(call)
-            set_status(run, "done")
+            if call.result is None:  # a sub-agent has paused, and no run is left to resume it
+                await held.consult(lambda: close_children(held.ledger, run))
+                call.end(_NOBODY)
+                await scope.save_and_report([call])
+            run.set_status("done")
     except HoldLostError:
         raise StoreError(f"The run {run.id} was deleted or taken over during the call.") from None
     return call_view(call)

@@ -4,77 +4,90 @@ Both hand back what is stored before they do anything new. So a resume is a repl
 engines know nothing of pauses, limits or crashes.
 """
 
-import asyncio
-import math
-import time
-from collections.abc import Callable, Mapping, Sequence
-from typing import TypeAlias, cast
+from dataclasses import replace
+from typing import cast
 
 from langchain_core.callbacks import Callbacks
-from langchain_core.messages import AIMessage, BaseMessage, ToolCall, ToolMessage
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolCall, ToolMessage
+from langchain_core.prompts import ChatPromptTemplate
 
+from callgate._core.errors import TooLongError
 from callgate._core.events import ReplyDiscarded, TextDelta
-from callgate._core.monitoring import span
-from callgate._core.records import Price, Reason, Status
-from callgate._gate.results import noted
+from callgate._core.ledger import SavedCall
+from callgate._core.output import FINAL_ANSWER
+from callgate._core.records import Reason, Status
+from callgate._core.results import with_note
+from callgate._core.view import result_message
 from callgate._models.backend import Backend
 from callgate._models.request import Request, remarks
-from callgate._run.budget import Meter, exhausted
+from callgate._run.conversation import Turn
+from callgate._run.overflow import Room
+from callgate._run.prompt import inputs, with_blocks
 from callgate._run.rounds import Round
 from callgate._run.scope import Scope
-from callgate._run.view import calls_of, result_message
-
-Scratchpad: TypeAlias = Callable[[list[BaseMessage]], Sequence[BaseMessage]]
-"""Turns a run's replies and results into the messages that the model is shown."""
 
 _LAST_STEP_NOTE = "No more tools can be called. Tell the user what was done and what was not."
+_WANTS_VALUE = f"Give your answer by calling {FINAL_ANSWER}."
 
 
 class Progress:
     def __init__(
-        self, scope: Scope, backend: Backend, prices: Mapping[str, Price], past: list[BaseMessage]
+        self, scope: Scope, backend: Backend, prompt: ChatPromptTemplate, turns: list[Turn]
     ) -> None:
+        past = [message for turn in turns for message in turn]
         self.scope = scope
-        self.inputs = {"input": scope.run.messages[0].content, "chat_history": past}
+        self.inputs = inputs(prompt, scope.run, past)
         self.ending: tuple[Status, Reason | None] | None = None
         self.round = Round(scope)
+        self.replaying = False
+        """Whether the last reply, and all that followed from it, happened before this resume."""
         self._backend = backend
-        self._meter = Meter(scope.run.usage, prices)
+        self._room = Room(turns)
         self._taken_ids = {m.tool_call_id for m in past if isinstance(m, ToolMessage)}
         self._step = 0
+        self._stored = len(scope.run.messages)
+        self._ran_before = {call.id for call in scope.run.calls.values() if call.attempts}
         self._failed_rounds = 0
-        self._tool_choice: str | None = None
 
     async def reply(self, messages: list[BaseMessage], callbacks: Callbacks = None) -> AIMessage:
         """The model's next reply. It has no calls once the run is over or has to wait."""
-        scope, closing = self.scope, self._next_step()
-        if self._step < len(scope.run.messages):
-            reply = cast(AIMessage, scope.run.messages[self._step])
-            await self.round.take_over(calls_of(scope.run, reply))
-        elif spent := self._spent():
+        scope, run, self.replaying = self.scope, self.scope.run, False
+        if waiting := self.round.left_waiting():
+            return self._end(waiting)
+        if answer := self._answer():
+            return self._end("done", None, result_message(answer))
+
+        closing, request = self._next_step(messages)
+        if self._step < self._stored:
+            reply = cast(AIMessage, run.messages[self._step])
+            await self.round.take_over(run.calls_of(reply))
+            started = any(call.id in self._ran_before for call in self.round.calls)
+            over = all(call.result for call in self.round.calls)
+            self.replaying = self._step < self._stored - 1 or (started and over)
+        elif scope.caller.hand_over.wanted:
+            return self._end("running")
+        elif spent := scope.spent():
             return self._end("stopped", spent)
-        elif asked := await self._ask(
-            _with_last_note(messages) if closing else messages, callbacks
-        ):
+        elif asked := await self._ask(request, callbacks):
             reply = asked
         else:
-            return self._end("stopped", "seconds")
+            return (
+                self._end("running") if scope.spent() is None else self._end("stopped", "seconds")
+            )
         self._taken_ids.update(call.id for call in self.round.calls)
 
         if waiting := await self.round.hold_up():
             return self._end(waiting)
         if any(call.result is None for call in self.round.calls):
             return reply
-        if closing and self._step == len(scope.run.messages) - 1:
+        if closing and self._step == len(run.messages) - 1:
             return self._end("stopped", closing, reply)
         if reply.tool_calls:
             return reply
         ending = remarks(reply)["ending"]
-        return (
-            self._end("done", None, reply)
-            if ending == "stop"
-            else self._end("stopped", ending, reply)
-        )
+        if ending == "stop" and not run.output_type:
+            return self._end("done", None, reply)
+        return self._end("stopped", "failed_rounds" if ending == "stop" else ending, reply)
 
     async def call(self, call_id: str, callbacks: Callbacks = None) -> ToolMessage:
         """The result of one call of the last reply."""
@@ -82,90 +95,103 @@ class Progress:
         await self.round.finish(call, callbacks)
         return result_message(call)
 
-    def _next_step(self) -> Reason | None:
-        """Move on, and return the limit that makes this step the last, if one does."""
-        limits, calls = self.scope.limits, self.round.calls
+    def _answer(self) -> SavedCall | None:
+        """The call that ends the run. An answer that was written beside a failure does not."""
+        run, calls = self.scope.run, self.round.calls
+        if self._step < self._stored - 1 or any(call.outcome != "ok" for call in calls):
+            return None
+        if run.output_type:
+            return next((call for call in calls if call.name == FINAL_ANSWER), None)
+        gated = self.scope.gate.tools.get(calls[0].name) if len(calls) == 1 else None
+        return calls[0] if run.return_direct and gated and gated.tool.return_direct else None
+
+    def _next_step(self, messages: list[BaseMessage]) -> tuple[Reason | None, Request]:
+        """Move on. Returns the limit that makes this step the last, if any, and its request."""
+        scope, run, calls = self.scope, self.scope.run, self.round.calls
         failed = calls and all(call.outcome != "ok" for call in calls)
         self._failed_rounds = self._failed_rounds + 1 if failed else 0
         self._step += 1
         closing: Reason | None = None
-        if self._failed_rounds >= limits.failed_rounds:
+        if self._failed_rounds >= scope.limits.failed_rounds:
             closing = "failed_rounds"
-        elif self._step > limits.steps:
+        elif self._step > scope.limits.steps:
             closing = "steps"
-        choice = self.scope.run.tool_choice
-        if closing or choice == "none":
-            self._tool_choice = "none"
-        else:  # forced for a whole run, a model could never answer
-            self._tool_choice = choice if self._step == 1 else None
-        self.round = Round(self.scope, self._tool_choice)
-        return closing
-
-    def _spent(self) -> Reason | None:
-        if time.monotonic() >= self.scope.deadline:
-            return "seconds"
-        return exhausted(self.scope.run.usage, self.scope.limits)
+        # Forced for a whole run, a model could never answer.
+        choice = run.tool_choice if self._step == 1 or run.tool_choice == "none" else None
+        choice = "none" if closing else choice or ("required" if run.output_type else None)
+        self.round = Round(scope, choice)
+        messages = with_blocks(messages, run.messages[0])
+        request = Request(
+            messages=_with_last_note(messages) if closing else messages,
+            tools=scope.gate.definitions,
+            tool_choice=choice,
+            parallel_tool_calls=scope.settings.parallel_tool_calls,
+            taken_ids=self._taken_ids,
+        )
+        scope.observer.watcher.step(request, calls)
+        return closing, request
 
     def _end(
-        self, status: Status, reason: Reason | None = None, last: AIMessage | None = None
+        self, status: Status, reason: Reason | None = None, last: BaseMessage | None = None
     ) -> AIMessage:
         self.ending = status, reason
         return AIMessage(last.text if last else "")
 
-    async def _ask(self, messages: list[BaseMessage], callbacks: Callbacks) -> AIMessage | None:
-        """Get a reply, admit its calls and save it. `None` if time ran out first."""
-        scope = self.scope
-        request = Request(
-            messages=messages,
-            tools=scope.gate.definitions,
-            tool_choice=self._tool_choice,
-            parallel_tool_calls=scope.parallel,
-            taken_ids=self._taken_ids,
-        )
-        left = scope.deadline - time.monotonic()
-        try:
-            async with asyncio.timeout(left if left < math.inf else None):
-                reply = await self._send(request, callbacks)
-        except TimeoutError:
-            return None
-        scope.run.usage = self._meter.add(reply)
+    async def _ask(self, request: Request, callbacks: Callbacks) -> AIMessage | None:
+        """Get a reply, admit its calls and save it. `None` if it could not be waited for."""
+        scope, listener = self.scope, _Listener(self)
+        wants_value = scope.run.output_type and request.tool_choice != "none"
+        for tries_left in reversed(range(scope.limits.failed_rounds)):
+            try:
+                async with scope.in_time():
+                    reply = await self._send(request, callbacks, listener)
+            except TimeoutError:
+                return None
+            await scope.count(reply)
+            in_words = not reply.tool_calls and remarks(reply)["ending"] == "stop"
+            if not (wants_value and in_words and tries_left) or scope.spent():
+                break
+            listener.discard("The answer was in words, where a value is wanted.")
+            request = replace(
+                request, messages=[*request.messages, reply, HumanMessage(_WANTS_VALUE)]
+            )
         await self.round.admit(reply.tool_calls, remarks(reply)["unreadable"])
-        await scope.journal.append(reply, self.round.calls)
+        await scope.held.append(reply, self.round.calls)
         scope.observer.replied(self._step, reply)
-        scope.report(self.round.calls)
+        scope.observer.finished(self.round.calls)
         return reply
 
-    async def _send(self, request: Request, callbacks: Callbacks) -> AIMessage:
-        provider, model = self._backend.identities[0]
-        with span("chat", model, {"provider.name": provider, "request.model": model}) as current:
-            reply = await self._backend.ask(
-                request,
-                config=self.scope.config_under(callbacks),
-                listener=_Listener(self) if self.scope.observer.streaming else None,
-            )
-            if current.is_recording():
-                current.set_attribute("gen_ai.response.model", remarks(reply)["model"])
-                current.set_attribute("gen_ai.response.finish_reasons", [remarks(reply)["ending"]])
-                if used := reply.usage_metadata:
-                    current.set_attribute("gen_ai.usage.input_tokens", used["input_tokens"])
-                    current.set_attribute("gen_ai.usage.output_tokens", used["output_tokens"])
-        return reply
+    async def _send(
+        self, request: Request, callbacks: Callbacks, listener: "_Listener"
+    ) -> AIMessage:
+        while True:
+            messages = self._room.fit(list(request.messages))
+            try:
+                return await self._backend.ask(
+                    replace(request, messages=messages),
+                    config=self.scope.config_under(callbacks),
+                    listener=listener if self.scope.observer.watcher.streaming else None,
+                )
+            except TooLongError:
+                if not self._room.shrink(messages):
+                    raise
 
 
 class _Listener:
     def __init__(self, progress: Progress) -> None:
-        self._progress = progress
-        self._emit = progress.scope.observer.emit
+        self._round = progress.round
+        self._run_id = progress.scope.run.id
+        self._emit = progress.scope.observer.watcher.event
 
     def text(self, delta: str) -> None:
-        self._emit(TextDelta(delta))
+        self._emit(TextDelta(delta, run_id=self._run_id))
 
     def call(self, call: ToolCall) -> None:
-        self._progress.round.start_early(call)
+        self._round.start_early(call)
 
     def discard(self, reason: str) -> None:
-        self._progress.round.forget_early()
-        self._emit(ReplyDiscarded(reason))
+        self._round.forget_early()
+        self._emit(ReplyDiscarded(reason, run_id=self._run_id))
 
 
 def _with_last_note(messages: list[BaseMessage]) -> list[BaseMessage]:
@@ -173,4 +199,4 @@ def _with_last_note(messages: list[BaseMessage]) -> list[BaseMessage]:
     *before, last = messages
     if not isinstance(last, ToolMessage):
         return messages
-    return [*before, last.model_copy(update={"content": noted(last.text, _LAST_STEP_NOTE)})]
+    return [*before, last.model_copy(update={"content": with_note(last.text, _LAST_STEP_NOTE)})]

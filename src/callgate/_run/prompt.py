@@ -1,9 +1,16 @@
-"""What an agent accepts as its prompt."""
+"""What an agent accepts as its prompt, and what a run fills it with."""
 
-from langchain_core.messages import SystemMessage
+from collections.abc import Sequence
+from typing import Any
+
+from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
 from langchain_core.prompts import ChatPromptTemplate, MessagesPlaceholder
 
 from callgate._core.errors import UsageError
+from callgate._core.ledger import SavedRun
+
+# A template would write content blocks out as text, so it gets this mark in their place.
+_QUESTION = "\ue000question\ue001"
 
 
 def as_template(prompt: ChatPromptTemplate | str | None) -> ChatPromptTemplate:
@@ -18,15 +25,61 @@ def as_template(prompt: ChatPromptTemplate | str | None) -> ChatPromptTemplate:
         )
     if not isinstance(prompt, ChatPromptTemplate):
         raise UsageError("The prompt must be a ChatPromptTemplate or a string.")
-    if missing := {"input", "agent_scratchpad"} - variables(prompt):
+    if missing := {"input", "agent_scratchpad"} - fields(prompt):
         raise UsageError(f"The prompt lacks the variables {sorted(missing)}.")
-    slots = [m.variable_name for m in prompt.messages if isinstance(m, MessagesPlaceholder)]
-    if "agent_scratchpad" not in slots:  # inside a text, the model would get Python's repr
+    if "agent_scratchpad" not in placeholders(prompt):  # in a text, the model would get a repr
         raise UsageError('Give the prompt ("placeholder", "{agent_scratchpad}") as a message.')
-    if unfilled := set(prompt.input_variables) - {"input", "agent_scratchpad", "chat_history"}:
-        raise UsageError(f"Nothing fills {sorted(unfilled)} in the prompt: use prompt.partial().")
     return prompt
 
 
-def variables(prompt: ChatPromptTemplate) -> set[str]:
-    return {*prompt.input_variables, *prompt.optional_variables}
+def fields(prompt: ChatPromptTemplate) -> set[str]:
+    return {*prompt.input_variables, *prompt.optional_variables, *prompt.partial_variables}
+
+
+def placeholders(prompt: ChatPromptTemplate) -> set[str]:
+    return {m.variable_name for m in prompt.messages if isinstance(m, MessagesPlaceholder)}
+
+
+def inputs(prompt: ChatPromptTemplate, run: SavedRun, past: list[BaseMessage]) -> dict[str, Any]:
+    """All but the scratchpad. A history that is part of the prompt comes before the run's own."""
+    question = run.messages[0]
+    given: Any = question.content if isinstance(question.content, str) else _QUESTION
+    preset = prompt.partial_variables.get("chat_history", [])
+    preset = preset() if callable(preset) else preset
+    return run.variables | {
+        "input": [question] if "input" in placeholders(prompt) else given,
+        "chat_history": [*preset, *past]
+        if past and not isinstance(preset, str)
+        else past or preset,
+    }
+
+
+def unfilled(prompt: ChatPromptTemplate) -> list[BaseMessage]:
+    lists = placeholders(prompt)
+    return prompt.format_messages(**{n: [] if n in lists else "" for n in prompt.input_variables})
+
+
+def with_blocks(messages: Sequence[BaseMessage], question: BaseMessage) -> list[BaseMessage]:
+    """Put a question of content blocks, such as images, where the template has its mark."""
+
+    def filled(message: BaseMessage) -> BaseMessage:
+        before, mark, after = message.text.partition(_QUESTION)
+        if not mark:
+            return message
+        if not isinstance(message, HumanMessage):
+            content: Any = message.text.replace(_QUESTION, question.text)
+        else:
+            own = [] if isinstance(message.content, str) else message.content
+            content = [
+                *_text(before),
+                *question.content,
+                *_text(after.replace(_QUESTION, question.text)),
+                *(block for block in own if isinstance(block, dict) and block["type"] != "text"),
+            ]
+        return message.model_copy(update={"content": content})
+
+    return list(messages if isinstance(question.content, str) else map(filled, messages))
+
+
+def _text(text: str) -> list[dict[str, str]]:
+    return [{"type": "text", "text": text}] if text.strip() else []

@@ -1,24 +1,30 @@
 """Connections and transactions, and all that differs between SQLite and PostgreSQL."""
 
-import os
 import sqlite3
 import threading
 import time
 import weakref
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
 
-from callgate._core.errors import StoreError
+from callgate._core.errors import StoreAwayError, StoreError
+from callgate._core.forks import after_fork, around_fork
 
 WAIT_SECONDS = 30
 """How long a write waits for another one."""
+IDLE_SECONDS = 10
+"""After which PostgreSQL ends the transaction of a frozen worker, and frees its rows."""
+_SLOW_SECONDS = 3600
+_FORK_SECONDS = 10
 
 _EXAMPLES = "such as sqlite:///store.db or postgresql://user:password@host/database"
 _creating = threading.Lock()  # closing a file drops the locks that another thread has taken on it
+after_fork(lambda: globals().update(_creating=threading.Lock()))
 
 
 class Database:
@@ -29,11 +35,12 @@ class Database:
         self.name = self._url.set(query={}).render_as_string(hide_password=True)
         with self._plain_errors(ValueError, ImportError):  # a bad option, a missing driver
             self._engine = self._sqlite_engine() if self.is_sqlite else self._postgresql_engine()
-        self._new_write_lock()
         weakref.finalize(self, self._engine.dispose)
-        if not self._in_memory:
-            # A connection must not be shared with a forked worker.
-            at_fork(before=self.disconnect, after_in_child=self._new_write_lock)
+        self._in_use, self._forking, self._spoilt = 0, False, False
+        self._start_afresh()
+        after_fork(self._start_afresh)
+        if self.is_sqlite:
+            around_fork(self._close_for_fork, self._reopen)
 
     @property
     def now(self) -> sa.ColumnElement[float]:
@@ -42,10 +49,14 @@ class Database:
             return sa.literal_column("((julianday('now') - 2440587.5) * 86400)", sa.Double)
         return sa.literal_column("date_part('epoch', clock_timestamp())", sa.Double)
 
+    def insert_if_new(self, table: sa.Table, *key: str) -> Any:
+        dialect = import_module(f"sqlalchemy.dialects.{self._engine.dialect.name}")
+        return dialect.insert(table).on_conflict_do_nothing(index_elements=key)
+
     @contextmanager
-    def reading(self) -> Iterator[sa.Connection]:
+    def reading(self, *, slow: bool = False) -> Iterator[sa.Connection]:
         """A transaction that sees one moment's state, and holds no writer up."""
-        with self._plain_errors(), self._engine.connect() as connection:
+        with self._connection(slow) as connection:
             if self.is_sqlite:
                 connection.exec_driver_sql("BEGIN")
             else:
@@ -54,9 +65,9 @@ class Database:
             connection.commit()  # psycopg drops its prepared statements at a rollback
 
     @contextmanager
-    def writing(self) -> Iterator[sa.Connection]:
-        """A transaction that is on disk when the block ends."""
-        with self._plain_errors(), self._write_lock, self._engine.begin() as connection:
+    def writing(self, *, slow: bool = False) -> Iterator[sa.Connection]:
+        """A transaction that is on disk when the block ends. A `slow` one's queries get an hour."""
+        with self._turn_to_write(), self._connection(slow) as connection, connection.begin():
             if self.is_sqlite:
                 # A plain BEGIN that later writes fails at once if another writer came between.
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
@@ -67,7 +78,7 @@ class Database:
         if not self.is_sqlite:
             return
         deadline = time.monotonic() + WAIT_SECONDS
-        with self._plain_errors(), self._engine.connect() as connection:
+        with self._connection() as connection:
             while True:
                 try:
                     connection.exec_driver_sql("PRAGMA journal_mode = WAL").close()
@@ -83,7 +94,7 @@ class Database:
         """Rewrite a SQLite file, whose free space and log still hold copies of deleted rows."""
         if not self.is_sqlite:
             return
-        with self._plain_errors(), self._write_lock, self._engine.connect() as connection:
+        with self._turn_to_write(), self._connection() as connection:
             connection.exec_driver_sql("VACUUM")
             if connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
                 raise StoreError(
@@ -94,11 +105,55 @@ class Database:
     def disconnect(self) -> None:
         self._engine.dispose()
 
-    def _new_write_lock(self) -> None:
-        # Threads queue here, because SQLite makes waiting writers poll, and some then starve.
-        self._write_lock: AbstractContextManager[object] = (
-            threading.Lock() if self.is_sqlite else nullcontext()
-        )
+    @contextmanager
+    def _connection(self, slow: bool = False) -> Iterator[sa.Connection]:
+        with self._use:
+            if self._spoilt:
+                raise StoreError(f"This process was forked while {self.name} was in use.")
+            self._use.wait_for(lambda: not self._forking, WAIT_SECONDS)
+            self._in_use += 1
+        try:
+            with self._plain_errors(), self._engine.connect() as connection:
+                driver: Any = connection.connection.dbapi_connection
+                if hasattr(driver, "seconds"):
+                    driver.seconds = _SLOW_SECONDS if slow else WAIT_SECONDS + 2
+                yield connection
+        finally:
+            with self._use:
+                self._in_use -= 1
+                self._use.notify_all()
+
+    @contextmanager
+    def _turn_to_write(self) -> Iterator[None]:
+        """Threads queue here, because SQLite makes waiting writers poll, and some then starve."""
+        lock = self._write_lock
+        if self.is_sqlite and not lock.acquire(timeout=WAIT_SECONDS):
+            raise StoreAwayError(f"Cannot use the store {self.name}: it is busy.")
+        try:
+            yield
+        finally:
+            if self.is_sqlite:
+                lock.release()
+
+    def _close_for_fork(self) -> None:
+        """SQLite keeps its locks in memory, so a child would wait for ones that nobody holds."""
+        with self._use:
+            self._forking = True
+            self._use.wait_for(lambda: not self._in_use, _FORK_SECONDS)
+            if not self._in_memory:
+                self._engine.dispose()
+
+    def _reopen(self) -> None:
+        with self._use:
+            self._forking = False
+            self._use.notify_all()
+
+    def _start_afresh(self) -> None:
+        self._spoilt = self._spoilt or (self.is_sqlite and self._in_use > 0)
+        self._in_use, self._forking = 0, False
+        self._use, self._write_lock = threading.Condition(), threading.Lock()
+        if not self._in_memory:
+            self._engine.dispose(close=False)  # after a fork, its sockets are the parent's
 
     def _sqlite_engine(self) -> sa.Engine:
         url = self._url
@@ -141,9 +196,23 @@ class Database:
             hide_parameters=True,
         )
 
+        if engine.driver == "psycopg":
+            from callgate._store.postgresql import TimedConnection
+
+            @sa.event.listens_for(engine, "do_connect")
+            def connect(dialect: object, record: object, arguments: Any, options: Any) -> Any:
+                return TimedConnection.connect(*arguments, **options)
+
+            @sa.event.listens_for(engine, "checkin")
+            def hurry_the_next_ping(connection: Any, _: object) -> None:
+                if connection:
+                    connection.seconds = TimedConnection.seconds
+
         @sa.event.listens_for(engine, "connect")
         def configure(connection: Any, _: object) -> None:
-            connection.cursor().execute(f"SET lock_timeout = '{WAIT_SECONDS}s'")
+            cursor = connection.cursor()
+            cursor.execute(f"SET lock_timeout = '{WAIT_SECONDS}s'")
+            cursor.execute(f"SET idle_in_transaction_session_timeout = '{IDLE_SECONDS}s'")
             connection.commit()
 
         return engine
@@ -154,20 +223,17 @@ class Database:
         try:
             yield
         except failures as error:
-            cause = _describe(getattr(error, "orig", None) or error)
+            original = getattr(error, "orig", None) or error
+            if self.is_sqlite:
+                may_pass = getattr(original, "sqlite_errorname", "").startswith("SQLITE_BUSY")
+            else:
+                dropped = getattr(error, "connection_invalidated", False)
+                may_pass = dropped or isinstance(
+                    error, sa.exc.OperationalError | sa.exc.TimeoutError
+                )
+            kind = StoreAwayError if may_pass else StoreError
             # The original stays out of tracebacks, since it may quote a row.
-            raise StoreError(f"Cannot use the store {self.name}: {cause}") from None
-
-
-def at_fork(**hooks: Callable[[], None]) -> None:
-    """`os.register_at_fork` for methods, without keeping their object alive."""
-
-    def weakly(method: Callable[[], None]) -> Callable[[], None]:
-        reference = weakref.WeakMethod(method)
-        return lambda: alive() if (alive := reference()) else None
-
-    if hasattr(os, "register_at_fork"):
-        os.register_at_fork(**{when: weakly(method) for when, method in hooks.items()})
+            raise kind(f"Cannot use the store {self.name}: {_describe(original)}") from None
 
 
 def _parse(url: str | sa.URL) -> sa.URL:

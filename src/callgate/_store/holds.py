@@ -16,7 +16,8 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from callgate._core.errors import StoreError
-from callgate._store.database import Database, at_fork
+from callgate._core.forks import after_fork
+from callgate._store.database import Database
 from callgate._store.tables import runs
 
 LEASE_SECONDS = 10.0
@@ -33,7 +34,7 @@ class Holds:
         self._database = database
         self._machine = _machine()
         self._reset()
-        at_fork(after_in_child=self._reset)
+        after_fork(self._reset)
 
     def _reset(self) -> None:
         self._prefix = f"{self._machine}:{os.getpid()}:{secrets.token_hex(4)}:"

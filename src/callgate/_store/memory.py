@@ -5,10 +5,13 @@ from collections import OrderedDict
 from collections.abc import Iterator, Sequence
 from copy import copy
 from dataclasses import replace
+from datetime import date
 
 from langchain_core.messages import BaseMessage
 
-from callgate._core.ledger import HoldLostError, SavedCall, SavedRun
+from callgate._core.forks import after_fork
+from callgate._core.ledger import HoldLostError, RunExistsError, SavedCall, SavedRun
+from callgate._store.forgetting import cut_off, require_one_owner
 
 MOST_RUNS = 1000
 """Kept of each kind, ended and resumable. The one that was least recently used goes first."""
@@ -23,16 +26,22 @@ class MemoryLedger:
     blocking = False
 
     def __init__(self) -> None:
-        self._lock = threading.Lock()
+        self._new_lock()
+        after_fork(self._new_lock)
         self._runs: dict[str, SavedRun] = {}
         self._conversations: dict[tuple[str, str | None, str | None], list[str]] = {}
         # Apart, so that a stream of ordinary questions cannot push out a run that waits.
         self._ended: OrderedDict[str, None] = OrderedDict()
         self._resumable: OrderedDict[str, None] = OrderedDict()
 
-    def create(self, run: SavedRun) -> None:
-        run.hold = "held"
+    def _new_lock(self) -> None:
+        self._lock = threading.Lock()
+
+    def create(self, run: SavedRun, *, hold: bool = True) -> None:
         with self._lock:
+            if run.id in self._runs:
+                raise RunExistsError(run.id)
+            run.hold = "held" if hold else None
             self._runs[run.id] = _copied(run)
             if run.conversation is not None:
                 key = run.agent, run.user, run.conversation
@@ -48,7 +57,7 @@ class MemoryLedger:
             run = self._runs.get(run_id)
             if run is None or run.hold:
                 return None
-            run.hold = "held"
+            run.hold, run.abandoned = "held", False
             self._ended.pop(run_id, None)
             self._resumable.pop(run_id, None)
             return _copied(run)
@@ -66,16 +75,48 @@ class MemoryLedger:
             if kept is None or not run.hold:
                 raise HoldLostError
             kept.status, kept.reason, kept.seconds = run.status, run.reason, run.seconds
-            kept.usage, kept.context = run.usage, run.context
+            kept.usage, kept.model = run.usage, run.model
+            kept.context, kept.variables = run.context, run.variables
             kept.calls.update((call.id, copy(call)) for call in calls)
             if reply is not None:
                 kept.messages.append(reply)
             if release:
                 kept.hold = run.hold = None
-                queue = self._ended if run.status in ("done", "stopped") else self._resumable
+                kept.abandoned = run.status == "running"
+                for call in kept.calls.values() if run.has_ended else ():
+                    call.result = copy(
+                        call.result
+                    )  # without the tool's objects, which may be large
+                queue = self._ended if run.has_ended else self._resumable
                 queue[run.id] = None
                 if len(queue) > MOST_RUNS:
                     self._drop(queue.popitem(last=False)[0])
+
+    def let_go(self, run: SavedRun) -> None:
+        """Here a release cannot fail."""
+
+    def abandoned(self, agent: str, limit: int) -> list[str]:
+        with self._lock:
+            left = map(self._runs.__getitem__, self._resumable)
+            return [r.id for r in left if r.abandoned and r.agent == agent and not r.parent][:limit]
+
+    def forget(
+        self, *, agent: str, conversation: str | None, user: str | None, before: date | None
+    ) -> int:
+        moment = cut_off(conversation, user, before)
+        with self._lock:
+            chosen = [
+                run
+                for run in self._runs.values()
+                if (run.agent, run.parent) == (agent, None)
+                and conversation in (None, run.conversation)
+                and (user is None or str(user) == (run.user or ""))
+            ]
+            require_one_owner(conversation, {run.user for run in chosen})
+            old = [run.id for run in chosen if run.created < moment]
+            for run_id in old:
+                self._drop(run_id)
+        return len(old)
 
     def turns(self, agent: str, user: str | None, conversation: str) -> Iterator[SavedRun]:
         with self._lock:
@@ -85,7 +126,13 @@ class MemoryLedger:
         return filter(None, map(self.load, reversed(run_ids)))
 
     def _drop(self, run_id: str) -> None:
-        run = self._runs.pop(run_id)
+        if (run := self._runs.pop(run_id, None)) is None:
+            return
+        self._ended.pop(run_id, None)
+        self._resumable.pop(run_id, None)
+        for call in run.calls.values():
+            if call.child:
+                self._drop(call.child)
         key = run.agent, run.user, run.conversation
         if key in self._conversations:
             self._conversations[key].remove(run_id)

@@ -5,14 +5,16 @@ import threading
 import sqlalchemy as sa
 
 from callgate._core.errors import StoreError
+from callgate._core.forks import after_fork
 from callgate._store.database import Database
 
 # Listed here so that opening an up-to-date store need not import Alembic.
-REVISIONS = ("0001", "0002")
+REVISIONS = ("0001", "0002", "0003")
 VERSION_TABLE = "callgate_alembic_version"
 
 _ADVISORY_LOCK = int.from_bytes(b"callgate")
 _alembic_lock = threading.Lock()  # Alembic keeps the running migration in module globals
+after_fork(lambda: globals().update(_alembic_lock=threading.Lock()))
 
 
 def prepare(database: Database) -> None:
@@ -25,7 +27,7 @@ def prepare(database: Database) -> None:
 
     settings = config.Config()
     settings.set_main_option("script_location", "callgate._store:migrations")
-    with _alembic_lock, database.writing() as connection:
+    with _alembic_lock, database.writing(slow=True) as connection:
         if not database.is_sqlite:
             connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_ADVISORY_LOCK)))
         if not _is_current(connection, database):  # another process may have been first

@@ -1,23 +1,27 @@
 """The public `Store`."""
 
+import math
 import os
 import time
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
-from typing import Self
+from typing import Any, Self
 
 import platformdirs
 import sqlalchemy as sa
 
-from callgate._core.errors import UsageError
-from callgate._core.ledger import SavedCall, SavedRun
-from callgate._core.records import Call
-from callgate._store import schema
+from callgate._core.errors import RunNotFoundError, UsageError
+from callgate._core.ledger import SavedRun
+from callgate._core.records import Call, Run
+from callgate._core.view import call_view, run_view
+from callgate._store import schema, stats
 from callgate._store.database import Database
-from callgate._store.sql_ledger import SqlLedger, read_runs
+from callgate._store.forgetting import cut_off, require_one_owner
+from callgate._store.sql_ledger import SqlLedger
 from callgate._store.tables import IS_PENDING, calls, runs
 
 _YEAR_3000 = 32_503_680_000  # a much later expiry would overflow a datetime
+_OUTERMOST = runs.c.parent.is_(None)
 
 
 def default_url() -> str:
@@ -58,16 +62,59 @@ class Store:
             raise
         self._ledger = SqlLedger(self._database)
 
+    @staticmethod
+    def from_env() -> "Store | None":
+        """The store that `CALLGATE_STORE` names, opened at its first use. `None` if it is unset."""
+        return _Unopened(url) if (url := os.environ.get("CALLGATE_STORE")) else None
+
     def pending(self, *, agent: str | None = None, user: str | None = None) -> list[PausedRun]:
         """The runs with a call that can still be decided, oldest first. `None` matches any."""
         now = time.time()
         waiting = sa.select(calls.c.run).where(
             IS_PENDING, calls.c.deadline.is_(None) | (calls.c.deadline > now)
         )
-        query = runs.select().where(runs.c.number.in_(waiting), *matching(agent=agent, user=user))
-        with self._database.reading() as connection:
-            found = read_runs(connection, query.order_by(runs.c.number))
+        chosen = [runs.c.number.in_(waiting), _OUTERMOST, *matching(agent=agent, user=user)]
+        found = self._ledger.select(runs.select().where(*chosen).order_by(runs.c.number))
         return [_paused_run(run, now) for run in found.values()]
+
+    def runs(
+        self,
+        *,
+        agent: str | None = None,
+        user: str | None = None,
+        conversation: str | None = None,
+        parent: str | None = None,
+        limit: int = 20,
+        before: str | None = None,
+    ) -> list[Run]:
+        """A page of the runs that match all that is given, newest first.
+
+        Args:
+            parent: The sub-agents' runs of this run. Without it, none of those is listed.
+            before: A run's id: the last of the page before.
+        """
+        chosen = matching(agent=agent, user=user, conversation=conversation)
+        chosen.append(_OUTERMOST if parent is None else runs.c.parent == parent)
+        if before is not None:
+            chosen.append(runs.c.number < self._number(before))
+        query = runs.select().where(*chosen).order_by(runs.c.number.desc()).limit(_page(limit))
+        return [_as_of_now(run) for run in self._ledger.select(query).values()]
+
+    def stats(
+        self, *, agent: str | None = None, limit: int = 20, before: str | None = None
+    ) -> stats.Stats:
+        """Totals by tool, model and decider, and a page of `limit` conversations.
+
+        `before` is the `last_run` of the last conversation of the page before.
+        """
+        chosen, number = matching(agent=agent), None if before is None else self._number(before)
+        with self._database.reading(slow=True) as connection:
+            return stats.Stats(
+                conversations=stats.by_conversation(connection, chosen, _page(limit), number),
+                models=stats.by_model(connection, chosen),
+                deciders=stats.by_decider(connection, chosen),
+                tools=stats.by_tool(connection, chosen),
+            )
 
     def forget(
         self,
@@ -86,8 +133,8 @@ class Store:
             before: Runs begun before this date or datetime, which is local time unless it says.
             agent: Narrows the others to one agent's runs.
         """
-        with self._database.writing() as connection:
-            chosen = to_forget(connection, conversation, user, before, agent)
+        with self._database.writing(slow=True) as connection:
+            chosen = _to_forget(connection, conversation, user, before, agent)
             count = connection.execute(runs.delete().where(*chosen)).rowcount
         self._database.erase_deleted()
         return count
@@ -106,6 +153,57 @@ class Store:
     def __repr__(self) -> str:
         return f"Store({self._database.name!r})"
 
+    def _run(self, run_id: str, **which: str | None) -> Run:
+        found = self._ledger.select(runs.select().where(runs.c.id == run_id, *matching(**which)))
+        if not found:
+            raise RunNotFoundError(f"There is no run {run_id!r}.")
+        return _as_of_now(*found.values())
+
+    def _count_to_forget(self, **which: Any) -> int:
+        with self._database.reading(slow=True) as connection:
+            chosen = _to_forget(connection, **which)
+            return connection.execute(
+                sa.select(sa.func.count(runs.c.id)).where(*chosen)
+            ).scalar_one()
+
+    def _number(self, run_id: str) -> int:
+        if not isinstance(run_id, str):
+            raise UsageError(f"`before` is the id of a run, not a {type(run_id).__name__}.")
+        with self._database.reading() as connection:
+            number: int | None = connection.scalar(
+                sa.select(runs.c.number).where(runs.c.id == run_id)
+            )
+        if number is None:
+            raise RunNotFoundError(f"There is no run {run_id!r}.")
+        return number
+
+
+class _Unopened(Store):
+    """So that importing an agent's script neither waits for a database nor fails on one."""
+
+    def __init__(self, url: str) -> None:
+        self._url = url
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__") or "_ledger" in vars(self):
+            raise AttributeError(name)
+        opened = vars(self).setdefault("_opened", Store(self._url))  # the first thread's wins
+        vars(self).update(vars(opened))
+        return getattr(opened, name)
+
+
+def _as_of_now(run: SavedRun) -> Run:
+    for call in run.calls.values():
+        for each in call.to_decide:
+            each.outcome = "expired" if each.has_expired(time.time()) else each.outcome
+    return run_view(run)
+
+
+def _page(limit: int) -> int:
+    if not isinstance(limit, int) or not 0 < limit <= 10**9:
+        raise UsageError(f"limit must be a whole number above 0, not {limit!r}.")
+    return limit
+
 
 def matching(
     *, agent: str | None = None, user: str | None = None, conversation: str | None = None
@@ -119,44 +217,24 @@ def matching(
     return [column == str(value) for column, value in wanted if value is not None]
 
 
-def to_forget(
+def _to_forget(
     connection: sa.Connection,
     conversation: str | None,
     user: str | None,
     before: date | None,
     agent: str | None,
 ) -> list[sa.ColumnElement[bool]]:
-    """The conditions for `Store.forget`, refusing any that would take more than was meant."""
-    if conversation is None and user is None and before is None:
-        raise UsageError("Say what to forget: a conversation, a user, or all before a date.")
-    if conversation is None and user == "":
-        raise UsageError("The user to forget is empty.")
-    chosen = matching(agent=agent, user=user, conversation=conversation)
-    if conversation is not None and user is None:
+    moment = cut_off(conversation, user, before)
+    # A sub-agent's run goes with its parent's, which a resume would otherwise make again.
+    chosen = [_OUTERMOST, *matching(agent=agent, user=user, conversation=conversation)]
+    if conversation is not None:
         owners = sa.select(runs.c.user_id).where(*chosen).distinct().limit(2)
-        if len(connection.execute(owners).all()) > 1:
-            raise UsageError(
-                f"Several users have a conversation {conversation!r}. Name the user as well."
-            )
-    if before is not None:
-        if not isinstance(before, date):
-            raise UsageError(f"`before` must be a date or a datetime, not {before!r}.")
-        if not isinstance(before, datetime):
-            before = datetime(before.year, before.month, before.day)
-        try:
-            chosen.append(runs.c.created < before.timestamp())
-        except (ValueError, OverflowError, OSError):
-            raise UsageError(f"The date {before.date()} is out of range.") from None
-    return chosen
-
-
-def has_expired(call: SavedCall, now: float) -> bool:
-    """The stored outcome changes only when the run is next resumed."""
-    return call.outcome == "pending" and call.deadline is not None and call.deadline <= now
+        require_one_owner(conversation, connection.execute(owners).all())
+    return [*chosen, runs.c.created < moment] if moment < math.inf else chosen
 
 
 def _paused_run(run: SavedRun, now: float) -> PausedRun:
-    waiting = [c for c in run.calls.values() if c.outcome == "pending" and not has_expired(c, now)]
+    waiting = [c for call in run.calls.values() for c in call.to_decide if not c.has_expired(now)]
     deadlines = [call.deadline for call in waiting if call.deadline is not None]
     return PausedRun(
         id=run.id,
@@ -165,9 +243,6 @@ def _paused_run(run: SavedRun, now: float) -> PausedRun:
         conversation=run.conversation,
         created=datetime.fromtimestamp(run.created, UTC),
         question=str(run.messages[0].text) if run.messages else "",
-        pending=[
-            Call(id=call.id, name=call.name, arguments=call.arguments, outcome="pending")
-            for call in waiting
-        ],
+        pending=[call_view(call) for call in waiting],
         expires=datetime.fromtimestamp(min(*deadlines, _YEAR_3000), UTC) if deadlines else None,
     )

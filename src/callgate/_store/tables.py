@@ -49,7 +49,16 @@ metadata = sa.MetaData()
 # SQLite counts up only a key that is declared exactly INTEGER.
 _Number = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 
-# Long values come last in each table: SQLite reads a row only as far as the columns asked for.
+# Spelt out, because a database uses a partial index only where it can see the value.
+IS_PENDING = sa.text("outcome = 'pending'")
+IS_RUNNING = sa.text("status = 'running'")
+IS_DECIDED = sa.text("decided_by IS NOT NULL")
+
+
+def _partial_index(name: str, column: str, where: sa.TextClause) -> sa.Index:
+    return sa.Index(name, column, sqlite_where=where, postgresql_where=where)
+
+
 runs = sa.Table(
     "callgate_runs",
     metadata,
@@ -76,6 +85,13 @@ runs = sa.Table(
     sa.Column("offered", Json),
     sa.Column("context", Json, nullable=False),
     sa.Column("unstored", Json),
+    sa.Column("parent", AnyText, sa.ForeignKey("callgate_runs.id", ondelete="CASCADE")),
+    sa.Column("takeovers", sa.Integer, nullable=False, server_default="0"),
+    sa.Column("model", AnyText),
+    sa.Column("options", Json),
+    sa.Column("variables", Json),
+    _partial_index("callgate_runs_parent", "parent", sa.text("parent IS NOT NULL")),
+    _partial_index("callgate_runs_running", "number", IS_RUNNING),
     sa.Index("callgate_runs_id", "id", unique=True),
     sa.Index("callgate_runs_conversation", "conversation_key", "number"),
 )
@@ -88,9 +104,6 @@ messages = sa.Table(
     sa.Column("body", Json, nullable=False),
     sa.Index("callgate_messages_run", "run"),
 )
-
-# Spelt out, because a database uses a partial index only where it can see the value.
-IS_PENDING = sa.text("outcome = 'pending'")
 
 calls = sa.Table(
     "callgate_calls",
@@ -107,6 +120,9 @@ calls = sa.Table(
     sa.Column("deadline", sa.Double),
     sa.Column("arguments", Json, nullable=False),
     sa.Column("result", AnyText),
+    sa.Column("decided_by", AnyText),
+    sa.Column("details", Json),
     sa.Index("callgate_calls_run", "run"),
-    sa.Index("callgate_calls_pending", "run", sqlite_where=IS_PENDING, postgresql_where=IS_PENDING),
+    _partial_index("callgate_calls_pending", "run", IS_PENDING),
+    _partial_index("callgate_calls_decided", "run", IS_DECIDED),
 )

@@ -1,7 +1,6 @@
 """The engine made of LangChain's own `create_tool_calling_agent` and `AgentExecutor`.
 
-They are neither copied nor patched. Their model is a stand-in for `Progress.reply`, and their
-tools are stand-ins for `Progress.call`.
+Their model is a stand-in for `Progress.reply`, and their tools are stand-ins for `Progress.call`.
 """
 
 from collections.abc import Sequence
@@ -16,13 +15,16 @@ from langchain_core.prompts import ChatPromptTemplate
 from langchain_core.runnables import Runnable, RunnableConfig
 from langchain_core.tools import BaseTool
 
-from callgate._run.progress import Progress, Scratchpad
+from callgate._core.output import FINAL_ANSWER
+from callgate._run.progress import Progress
+from callgate._run.settings import Scratchpad
 
 _UNKNOWN = "unknown tool"  # no real tool has a space in its name
 _progress: ContextVar[Progress] = ContextVar("progress")
+_replayed: ContextVar[list[tuple[Any, Any]]] = ContextVar("replayed")
 
 
-class Executor:
+class Engine:
     def __init__(
         self, prompt: ChatPromptTemplate, scratchpad: Scratchpad, tools: Sequence[BaseTool]
     ) -> None:
@@ -32,8 +34,9 @@ class Executor:
             prompt,
             message_formatter=lambda steps: list(scratchpad(_as_messages(steps))),
         )
-        names = [*(tool.name for tool in tools), _UNKNOWN]
-        self._executor = AgentExecutor(
+        names = {*(tool.name for tool in tools), FINAL_ANSWER, _UNKNOWN}
+        self._executor = _Pausable(
+            name="AgentExecutor",
             # Streaming here would complete cut-off JSON and run it.
             agent=RunnableMultiActionAgent(runnable=_Routed(agent), stream_runnable=False),
             tools=[_ToGate(name=name, description=name) for name in names],
@@ -41,11 +44,20 @@ class Executor:
         )
 
     async def drive(self, progress: Progress) -> None:
-        token = _progress.set(progress)
+        tokens = _progress.set(progress), _replayed.set([])
         try:
-            await self._executor.ainvoke(progress.inputs, progress.scope.config)
+            await self._executor.ainvoke(progress.inputs, progress.scope.caller.config)
         finally:
-            _progress.reset(token)
+            _progress.reset(tokens[0])
+            _replayed.reset(tokens[1])
+
+
+class _Pausable(AgentExecutor):
+    async def _areturn(self, output: Any, intermediate_steps: Any, run_manager: Any = None) -> Any:
+        """The executor has one way out, and would tell callbacks that a pause is a finish."""
+        status, _ = _progress.get().ending or (None, None)
+        finished = status in ("done", "stopped")
+        return await super()._areturn(output, intermediate_steps, run_manager if finished else None)
 
 
 def _as_messages(steps: Sequence[tuple[Any, Any]]) -> list[BaseMessage]:
@@ -90,11 +102,17 @@ class _Routed(_AsyncOnly):
     async def ainvoke(
         self, input: Any, config: RunnableConfig | None = None, **kwargs: Any
     ) -> list[AgentAction] | AgentFinish:
-        planned: list[Any] | AgentFinish = await self._agent.ainvoke(input, config)
+        progress, replayed = _progress.get(), _replayed.get()
+        while True:  # the executor would announce the actions of a resumed run a second time
+            steps = {"intermediate_steps": [*replayed, *input["intermediate_steps"]]}
+            planned: list[Any] | AgentFinish = await self._agent.ainvoke(input | steps, config)
+            if not progress.replaying or not isinstance(planned, list):
+                break
+            replayed += [(action, await progress.call(action.tool_call_id)) for action in planned]
         for action in planned if isinstance(planned, list) else []:
             action.tool_input = _Arguments(action.tool_input)
             action.tool_input.call_id = action.tool_call_id
-            if action.tool not in _progress.get().scope.gate.tools:
+            if action.tool not in progress.scope.gate.tools:
                 action.tool = _UNKNOWN
         return planned
 

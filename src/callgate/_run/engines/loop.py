@@ -5,11 +5,12 @@ import asyncio
 from langchain_core.messages import BaseMessage
 from langchain_core.prompts import ChatPromptTemplate
 
-from callgate._run.progress import Progress, Scratchpad
+from callgate._run.progress import Progress
+from callgate._run.settings import Scratchpad
 
 
-class Loop:
-    def __init__(self, prompt: ChatPromptTemplate, scratchpad: Scratchpad) -> None:
+class Engine:
+    def __init__(self, prompt: ChatPromptTemplate, scratchpad: Scratchpad, _: object) -> None:
         self._prompt = prompt
         self._scratchpad = scratchpad
 

@@ -21,12 +21,16 @@ from callgate._surfaces.cli.common import (
     say,
 )
 from callgate._surfaces.cli.history import UserOption, local_time, one_line
-from callgate._surfaces.cli.transcript import call_line, finish
+from callgate._surfaces.cli.questions import operator
+from callgate._surfaces.cli.transcript import finish, question_line
 
 RunArgument = Annotated[str, typer.Argument(metavar="RUN_ID", help="As `pending` lists it.")]
 CallsOption = Annotated[
     list[str] | None,
     typer.Option("--call", metavar="ID", help="Decide only this call. May be repeated."),
+]
+ByOption = Annotated[
+    str | None, typer.Option(metavar="NAME", help="Who decides. The default is your login name.")
 ]
 
 
@@ -54,7 +58,7 @@ def register(app: typer.Typer, script: Script) -> None:
             say("  ".join(one_line(part) for part in heading if part), style="bold")
             say(f"  Asked: {one_line(run.question, 200)}")
             for call in run.pending:
-                say(f"  {one_line(call.id)}  {call_line(call)}", style="cyan")
+                say(f"  {one_line(call.id)}  {question_line(call)}", style="cyan")
             say()
         if paused:
             say(f"Decide with `{program()} approve RUN_ID` or `{program()} decline RUN_ID`.")
@@ -72,11 +76,12 @@ def register(app: typer.Typer, script: Script) -> None:
         model: ModelOption = None,
         engine: EngineOption = None,
         context: ContextOption = None,
+        by: ByOption = None,
         as_json: JsonOption = False,
     ) -> None:
         """Approve a run's pending calls and continue it. Also continues a failed or crashed run."""
         decision = Approve(None if arguments is None else _json_object(arguments))
-        _decide(script, run_id, calls, decision, model, engine, context, as_json)
+        _decide(script, run_id, calls, decision, model, engine, context, by, as_json)
 
     @app.command()
     def decline(
@@ -86,10 +91,11 @@ def register(app: typer.Typer, script: Script) -> None:
         model: ModelOption = None,
         engine: EngineOption = None,
         context: ContextOption = None,
+        by: ByOption = None,
         as_json: JsonOption = False,
     ) -> None:
         """Decline a run's pending calls and continue it."""
-        _decide(script, run_id, calls, Decline(reason), model, engine, context, as_json)
+        _decide(script, run_id, calls, Decline(reason), model, engine, context, by, as_json)
 
 
 def _decide(
@@ -100,6 +106,7 @@ def _decide(
     model: str | None,
     engine: str | None,
     pairs: list[str] | None,
+    by: str | None,
     as_json: bool,
 ) -> NoReturn:
     agent = script.agent(model=model, engine=engine)
@@ -110,7 +117,9 @@ def _decide(
     if not chosen:
         say(f"No call of run {run.id} is waiting; it is {run.status}.", style="yellow", err=True)
     try:
-        run = agent.resume(run.id, dict.fromkeys(chosen, decision), context=context)
+        run = agent.resume(
+            run.id, dict.fromkeys(chosen, decision), context=context, by=by or operator()
+        )
     except ModelError as error:
         if error.run is None:
             raise

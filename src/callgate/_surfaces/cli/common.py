@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import json
-import os
 import re
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from rich.console import Console
@@ -18,6 +17,7 @@ from rich.table import Table
 from rich.text import Text
 
 from callgate._core.errors import UsageError
+from callgate._core.records import EngineName
 
 if TYPE_CHECKING:
     from callgate._agent import Agent
@@ -31,9 +31,7 @@ ModelsOption = Annotated[
     list[str] | None,
     typer.Option("--model", metavar="SPEC", help="A model to try. Repeat it for several."),
 ]
-EngineOption = Annotated[
-    Literal["executor", "loop"] | None, typer.Option("--engine", help="What drives the run.")
-]
+EngineOption = Annotated[EngineName | None, typer.Option("--engine", help="What drives the run.")]
 ContextOption = Annotated[
     list[str] | None,
     typer.Option(
@@ -67,7 +65,7 @@ class Script:
 
         if self.original.store is not None:
             return self.original.store
-        return Store(os.environ.get("CALLGATE_STORE") or default_url())
+        return Store(default_url())
 
     def agent(self, *, model: str | None = None, engine: str | None = None) -> Agent:
         """The agent with its store, and with the options that were given."""

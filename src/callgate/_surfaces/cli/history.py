@@ -1,14 +1,18 @@
 """`log`, `stats` and `forget`: what the store holds."""
 
+from __future__ import annotations
+
 import json
 import sys
 from collections.abc import Iterable
+from dataclasses import asdict
 from datetime import datetime
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from callgate._core.errors import RunNotFoundError, UsageError
+from callgate._core.errors import UsageError
+from callgate._core.records import Run
 from callgate._surfaces.cli.common import (
     ConversationOption,
     JsonOption,
@@ -18,6 +22,10 @@ from callgate._surfaces.cli.common import (
     printable,
     say,
 )
+
+if TYPE_CHECKING:
+    from callgate._store.stats import Stats
+    from callgate._store.store import Store
 
 UserOption = Annotated[str | None, typer.Option("--user", metavar="ID", help="Only this user's.")]
 
@@ -41,25 +49,20 @@ def register(app: typer.Typer, script: Script) -> None:
         as_json: JsonOption = False,
     ) -> None:
         """Show the latest runs and their calls, newest first."""
-        from callgate._store.reports import recent_runs
-
-        found = recent_runs(
-            script.store,
-            agent=agent,
-            user=user,
-            conversation=conversation,
-            run_id=run_id,
-            limit=limit,
-        )
-        if run_id is not None and not found:
-            raise RunNotFoundError(f"There is no run {run_id!r}.")
-        if as_json:
-            print_json(found)
-        elif not found:
-            say("No runs.")
+        store = script.store
+        if run_id is None:
+            found = store.runs(agent=agent, user=user, conversation=conversation, limit=limit)
         else:
-            for run in found:
-                _print_run(run, width=None if run_id else 100)
+            found = [store._run(run_id, agent=agent, user=user, conversation=conversation)]
+        entries = [_entry(store, run) for run in found]
+        if as_json:
+            print_json(entries)
+            return
+        for entry in entries:
+            _print_run(entry, width=None if run_id else 100)
+            say()
+        if not entries:
+            say("No runs.")
 
     @app.command()
     def stats(
@@ -73,21 +76,17 @@ def register(app: typer.Typer, script: Script) -> None:
         ] = None,
         as_json: JsonOption = False,
     ) -> None:
-        """Show each tool's times and error rate, and each conversation's tokens and cost."""
-        from callgate._store.reports import conversation_stats, tool_stats
-
-        tools = tool_stats(script.store, agent=agent)
+        """Show times and error rates by tool, tokens and cost by model and conversation."""
         if as_json:
-            conversations = conversation_stats(script.store, agent=agent, limit=limit)
-            _stream_json({"tools": tools, "conversations": conversations})
+            _stream_json(vars(script.store.stats(agent=agent, limit=limit or _MAX_LIMIT)))
             return
         limit = limit or _TABLE_ROWS
-        latest = list(conversation_stats(script.store, agent=agent, limit=limit + 1))
-        if not latest:
+        found = script.store.stats(agent=agent, limit=min(limit + 1, _MAX_LIMIT))
+        if not found.conversations:
             say("No runs.")
             return
-        _print_stats(tools, latest[:limit])
-        if latest[limit:]:
+        _print_stats(found, limit)
+        if found.conversations[limit:]:
             say("There are older conversations: use --limit or --json.")
 
     @app.command()
@@ -103,16 +102,13 @@ def register(app: typer.Typer, script: Script) -> None:
         yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
     ) -> None:
         """Delete, for good, this agent's runs that match all the options given."""
-        from callgate._store.reports import count_to_forget
-
         moment = None if before is None else _moment(before)
+        which: dict[str, Any] = {"conversation": conversation, "user": user, "before": moment}
         if not yes and sys.stdin.isatty():
-            count = count_to_forget(script.store, conversation, user, moment, agent)
-            if count:
+            count = script.store._count_to_forget(agent=agent, **which)
+            if count or script.original.on_forget:
                 typer.confirm(f"Delete {_runs(count)} for good?", abort=True)
-        count = script.store.forget(
-            conversation=conversation, user=user, before=moment, agent=agent
-        )
+        count = script.agent().forget(**which)
         say(f"Deleted {_runs(count)} of the {agent} agent.")
 
 
@@ -126,75 +122,98 @@ def local_time(moment: datetime) -> str:
     return f"{moment.astimezone():%Y-%m-%d %H:%M:%S}"
 
 
-def _print_run(run: dict[str, Any], *, width: int | None) -> None:
+def _entry(store: Store, run: Run) -> dict[str, Any]:
+    """A run as JSON, with the runs of its sub-agents."""
+    kept = ("id", "agent", "user", "conversation", "status", "reason", "abandoned", "seconds")
+    children = store.runs(parent=run.id, limit=_MAX_LIMIT) if run.calls else []
+    return {
+        **{name: getattr(run, name) for name in (*kept, "model", "question", "output")},
+        "created": run.created and run.created.isoformat(),
+        "usage": asdict(run.usage),
+        "calls": [asdict(call) for call in run.calls],
+        "children": [_entry(store, child) for child in reversed(children)],
+    }
+
+
+def _print_run(run: dict[str, Any], *, width: int | None, indent: str = "") -> None:
     why = "abandoned by its worker" if run["abandoned"] else run["reason"]
     usage = run["usage"]
     heading = [
+        indent and f"↳ {run['agent']}",
         run["id"],
         local_time(datetime.fromisoformat(run["created"])),
         f"{run['status']} ({why})" if why else run["status"],
         run["user"],
         run["conversation"],
+        run["model"],
         usage["total_tokens"] and f"{usage['total_tokens']:,} tokens",
         usage["cost"] and f"${usage['cost']:.4f}",
     ]
-    say("  ".join(one_line(part) for part in heading if part), style="bold")
+    say(indent + "  ".join(one_line(part) for part in heading if part), style="bold")
     if run["question"]:
-        say(f"  Asked: {one_line(run['question'], width)}")
+        say(f"{indent}  Asked: {one_line(run['question'], width)}")
     for call in run["calls"]:
         notes = [call["outcome"], *(mark for mark in ("approved", "edited") if call[mark])]
+        if call["decided_by"]:
+            notes[-1] += f" by {one_line(call['decided_by'])}"
         if call["attempts"]:
             notes.append(f"{call['seconds']:.3f} s")
         if call["attempts"] > 1:
             notes.append(f"{call['attempts']} attempts")
         asked = f"{call['name']} {json.dumps(call['arguments'], ensure_ascii=False)}"
-        say(f"  → {one_line(asked, width)}  ({', '.join(notes)})", style="cyan")
+        say(f"{indent}  → {one_line(asked, width)}  ({', '.join(notes)})", style="cyan")
         if width is None and call["result"] is not None:
-            say(f"  ← {one_line(call['result'], width)}", style="dim")
+            say(f"{indent}  ← {one_line(call['result'], width)}", style="dim")
+    for child in run["children"]:
+        _print_run(child, width=width, indent=f"{indent}    ")
     if run["output"]:
-        say(f"  Answer: {one_line(run['output'], width)}")
-    say()
+        say(f"{indent}  Answer: {one_line(run['output'], width)}")
 
 
-def _print_stats(tools: list[dict[str, Any]], conversations: list[dict[str, Any]]) -> None:
-    from callgate._store.reports import FLAGGED_ABOVE
+def _print_stats(stats: Stats, conversations: int) -> None:
+    from callgate._store.stats import FLAGGED_ABOVE
 
     def milliseconds(seconds: float | None) -> str | None:
         return None if seconds is None else f"{seconds * 1000:,.1f}"
 
-    print_table(
-        ["Tool", "Calls", "p50 ms", "p95 ms", "Errors", ""],
+    def totals(row: dict[str, Any], *keys: str) -> list[object]:
+        return [
+            *(row[key] and one_line(row[key]) for key in keys),
+            f"{row['runs']:,}",
+            f"{row['calls']:,}",
+            "unknown" if row["total_tokens"] is None else f"{row['total_tokens']:,}",
+            "unknown" if row["cost"] is None else f"${float(row['cost']):,.4f}",
+        ]
+
+    tools = [
         [
-            [
-                one_line(tool["name"], 64),
-                f"{tool['calls']:,}",
-                milliseconds(tool["p50_seconds"]),
-                milliseconds(tool["p95_seconds"]),
-                f"{tool['error_rate']:.1%}",
-                f"! above {FLAGGED_ABOVE:.0%}" if tool["flagged"] else "",
-            ]
-            for tool in tools
-        ],
-    )
-    say()
+            one_line(tool["name"], 64),
+            f"{tool['calls']:,}",
+            milliseconds(tool["p50_seconds"]),
+            milliseconds(tool["p95_seconds"]),
+            f"{tool['error_rate']:.1%}",
+            f"! above {FLAGGED_ABOVE:.0%}" if tool["flagged"] else "",
+        ]
+        for tool in stats.tools
+    ]
+    deciders = [[one_line(r["name"]), r["approved"], r["declined"]] for r in stats.deciders]
+    counts = ["Runs", "Calls", "Tokens", "Cost"]
+    for columns, rows in (
+        (["Tool", "Calls", "p50 ms", "p95 ms", "Errors", ""], tools),
+        (["Model", *counts], [totals(row, "name") for row in stats.models]),
+        (["Decided by", "Approved", "Declined"], deciders),
+    ):
+        if rows:
+            print_table(columns, rows)
+            say()
+    latest = stats.conversations[:conversations]
     print_table(
-        ["Conversation", "User", "Runs", "Calls", "Tokens", "Cost"],
-        [
-            [
-                row["conversation"] and one_line(row["conversation"]),
-                row["user"] and one_line(row["user"]),
-                f"{row['runs']:,}",
-                f"{row['calls']:,}",
-                "unknown" if row["total_tokens"] is None else f"{row['total_tokens']:,}",
-                "unknown" if row["cost"] is None else f"${float(row['cost']):,.4f}",
-            ]
-            for row in conversations
-        ],
+        ["Conversation", "User", *counts], [totals(row, "conversation", "user") for row in latest]
     )
 
 
 def _stream_json(lists: dict[str, Iterable[object]]) -> None:
-    """Print an object of lists, an item a line, without holding them in memory."""
+    """Print an object of lists, an item a line."""
     encode = json.JSONEncoder(ensure_ascii=False).encode
     opening = "{"
     for key, items in lists.items():

@@ -1,12 +1,14 @@
 """Questions to the person at the terminal, or to whatever is piped in."""
 
+import getpass
 import json
 import sys
+from contextlib import suppress
 
 from callgate._core.errors import UsageError
 from callgate._core.records import Approve, Call, Decision, Decline
 from callgate._surfaces.cli.common import say
-from callgate._surfaces.cli.transcript import call_line
+from callgate._surfaces.cli.transcript import question_line
 
 _YES = ("y", "yes", "t", "tak")
 _NO = ("", "n", "no", "nie")
@@ -29,9 +31,16 @@ def read_line(prompt: str) -> str | None:
     return line
 
 
+def operator() -> str | None:
+    """The login name of the person at the terminal, to be stored with their decisions."""
+    with suppress(OSError, KeyError):  # a container's user may have no name
+        return getpass.getuser()
+    return None
+
+
 def decide(call: Call) -> Decision:
     """Ask about one call. Only a yes, or new arguments, lets it run."""
-    say(f"Approval needed: {call_line(call)}", style="bold yellow", err=True)
+    say(f"Approval needed: {question_line(call)}", style="bold yellow", err=True)
     while True:
         answer = read_line("Run it? [y/N, a reason to decline, or new arguments as JSON] ") or ""
         word = answer.lower().rstrip(".!")

@@ -25,7 +25,7 @@ from callgate._surfaces.cli.common import (
     say,
 )
 from callgate._surfaces.cli.errors import complain
-from callgate._surfaces.cli.questions import decide, read_line
+from callgate._surfaces.cli.questions import decide, operator, read_line
 from callgate._surfaces.cli.transcript import Transcript, explain_ending, finish, run_json
 
 if TYPE_CHECKING:
@@ -91,7 +91,13 @@ def _turn(agent: Agent, text: str, caller: dict[str, Any], conversation: str) ->
     run = _follow(agent.stream(text, context=caller, conversation=conversation), transcript)
     transcript.catch_up(run)
     while run.status == "paused":
-        run = agent.resume(run.id, {call.id: decide(call) for call in run.pending}, context=caller)
+        decisions = {call.id: decide(call) for call in run.pending}
+        handle = agent.start_resume(run.id, decisions, context=caller, by=operator())
+        try:
+            run = _follow(handle.events(), transcript)
+        except KeyboardInterrupt:
+            handle.cancel()
+            raise
         transcript.catch_up(run)
     explain_ending(run)
 

@@ -66,7 +66,9 @@ def _describe(function: dict[str, Any], policy: Policy) -> None:
     rules = {
         "read-only": policy.read_only,
         "can change data": not policy.read_only,
-        "needs approval": policy.approval,
+        "needs approval": policy.approval is True,
+        "may need approval": callable(policy.approval),
+        "once a run": policy.once,
         "checks the caller": policy.authorize is not None,
         "exclusive": policy.exclusive,
     }

@@ -20,6 +20,11 @@ def call_line(call: Call) -> str:
     return f"{call.name} {json.dumps(call.arguments, ensure_ascii=False, default=str)}"
 
 
+def question_line(call: Call) -> str:
+    """What a person is asked about: the tool's own sentence, if it has one, and the call."""
+    return " ".join(filter(None, [*(call.description or "").splitlines(), call_line(call)]))
+
+
 def run_json(run: Run) -> dict[str, Any]:
     from langchain_core.messages import convert_to_openai_messages
 
@@ -32,6 +37,7 @@ def run_json(run: Run) -> dict[str, Any]:
         "calls": [asdict(call) for call in run.calls],
         "pending": [asdict(call) for call in run.pending],
         "usage": asdict(run.usage),
+        "model": run.model,
     }
 
 
@@ -95,7 +101,7 @@ def explain_ending(run: Run) -> None:
     """Say on stderr why a run is not done, and what to do next."""
     if run.status == "paused":
         for call in run.pending:
-            say(f"Waiting for approval: {call_line(call)}", style="yellow", err=True)
+            say(f"Waiting for approval: {question_line(call)}", style="yellow", err=True)
         say(f"  {program()} approve {run.id}\n  {program()} decline {run.id}", err=True)
     elif run.status == "stopped":
         say(f"The run stopped before it was done ({run.reason}).", style="yellow", err=True)

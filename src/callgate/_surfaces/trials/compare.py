@@ -2,13 +2,14 @@
 
 import time
 from collections.abc import Mapping
+from typing import get_args
 
 from callgate._agent import Agent
 from callgate._core.errors import ModelError, UsageError
 from callgate._core.policy import Context
-from callgate._core.records import Run
+from callgate._core.records import EngineName
 from callgate._surfaces.trials.comparison import Comparison, Fault, ending
-from callgate._surfaces.trials.recording import Recorder, replay
+from callgate._surfaces.trials.recording import Recorder
 from callgate._surfaces.trials.sandbox import sandboxed
 
 
@@ -22,9 +23,9 @@ def compare(
     """Show, request by request, how `text` is answered. Nothing is written to a store.
 
     Args:
-        agents: One agent compares the engines: it runs once, tools and all, and the other engine
-            is given the same replies and results. Several, by label, each run for themselves;
-            only their `read_only` tools really run.
+        agents: One agent compares the engines: it runs once, tools and all, and the other
+            engines are given the same replies and results. Several, by label, each run for
+            themselves; only their `read_only` tools really run.
         context: Facts about the caller, as for `Agent.run`.
         fault: Give one agent's engines, the stock `AgentExecutor` and the textbook loop a scripted
             reply with this fault. No model is asked, and no tool runs.
@@ -52,19 +53,22 @@ def compare(
 
 
 def _engines(agent: Agent, text: str, context: Context | None) -> Comparison:
-    other = "loop" if agent.engine == "executor" else "executor"
-    note = f"The {agent.engine} ran, and the {other} was given the same replies and results."
+    others = [engine for engine in get_args(EngineName) if engine != agent.engine]
+    note = f"The {agent.engine} ran, and the others were given the same replies and results."
     comparison = Comparison(requests={}, endings={}, runs={}, seconds={}, note=note)
-    recorded = _record(comparison, agent.engine, agent, text, context)
-    run, comparison.requests[other] = replay(agent.replace(engine=other), recorded, context)
-    comparison.runs[other], comparison.endings[other] = run, ending(run)
+    recorder = _record(comparison, agent.engine, agent, text, context)
+    for other in others:
+        run, comparison.requests[other] = recorder.replay(agent.replace(engine=other), context)
+        comparison.runs[other], comparison.endings[other] = run, ending(run)
     return comparison
 
 
-def _record(into: Comparison, label: str, agent: Agent, text: str, context: Context | None) -> Run:
+def _record(
+    into: Comparison, label: str, agent: Agent, text: str, context: Context | None
+) -> Recorder:
     recorder, started = Recorder(), time.perf_counter()
     into.requests[label] = recorder.requests
     run = recorder.run(agent, text, context)
     into.runs[label], into.endings[label] = run, ending(run)
     into.seconds[label] = time.perf_counter() - started
-    return run
+    return recorder

@@ -4,13 +4,12 @@ import json
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
+from callgate._core.html import Line, html_columns
 from callgate._core.records import Run
 
 _SHOWN_CHARS = 600
 
 Fault: TypeAlias = Literal["cut-off", "invalid-json", "unknown-tool", "bad-argument", "tool-error"]
-Line = tuple[str, str]
-"""Who speaks, and what they say."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,9 +36,7 @@ class Comparison:
         return f"Comparison(sides={list(self.requests)}, identical={self.identical})"
 
     def _repr_html_(self) -> str:
-        from callgate._core.html import comparison_html
-
-        return comparison_html(self)
+        return html_columns(self.note, list(self.requests), rows(self))
 
 
 def ending(run: Run) -> str:

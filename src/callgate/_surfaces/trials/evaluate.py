@@ -31,7 +31,7 @@ class Attempt:
 def with_models(agent: Agent, specs: Sequence[str] | None) -> dict[str, Agent]:
     """The agent with each model, by name. Loading them first finds a missing key at once."""
     agents = {}
-    chosen: Sequence[BaseChatModel | str | None] = specs or [agent.model]
+    chosen: Sequence[Any] = specs or [agent.model]
     for spec in chosen:
         model = spec if isinstance(spec, BaseChatModel) else load_model(spec)
         name = spec if isinstance(spec, str) else ":".join(Backend(model).identities[0])

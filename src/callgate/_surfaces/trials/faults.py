@@ -1,4 +1,4 @@
-"""A scripted faulty reply, given to the two textbook agents and to both of our engines."""
+"""A scripted faulty reply, given to the two textbook agents and to each of our engines."""
 
 import json
 from collections.abc import Callable, Sequence
@@ -14,6 +14,7 @@ from langchain_core.tools import BaseTool
 from callgate._agent import Agent
 from callgate._core.errors import ToolError, UsageError
 from callgate._core.policy import Context, policy_of
+from callgate._core.records import EngineName
 from callgate._core.schema import definition
 from callgate._run.prompt import as_template
 from callgate._surfaces.trials.comparison import Comparison, Fault, ending
@@ -55,7 +56,7 @@ def compare_on_fault(agent: Agent, text: str, context: Context | None, fault: Fa
             request_json(request.messages, request.tools, tool_choice="auto")
             for request in model.requests
         ]
-    for engine in ("executor", "loop"):
+    for engine in get_args(EngineName):
         label, recorder = f"callgate {engine}", Recorder()
         ours = agent.replace(engine=engine, tools=tools, model=ScriptedModel([reply, _ANSWER]))
         comparison.runs[label] = run = recorder.run(ours, text, context)

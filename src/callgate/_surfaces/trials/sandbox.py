@@ -44,7 +44,7 @@ class StandIn(BaseTool):
 
 def detached(agent: Agent, **changes: Any) -> Agent:
     """The agent with no store, no hook, and no fallback to answer in its model's place."""
-    return agent.replace(store=None, on_stop=None, fallback=None, verbose=False, **changes)
+    return agent._apart(on_stop=None, fallback=None, verbose=False, **changes)
 
 
 def sandboxed(agent: Agent, results: Mapping[str, str] | None = None) -> Agent:
