@@ -57,3 +57,58 @@ unanswered:
     - Do you have a loyalty scheme?
     - Is the leather vegan?
     - How long is the sofa?
+  both:
+    - Czy sprzedajecie pierścionki z diamentem?
+    - Jak często podlewać storczyki?
+    - Kto jest prezydentem Francji?
+    - Czy organizujecie warsztaty dla dzieci?
+    - Ile kosztuje karta graficzna?
+    - Czy macie aplikację mobilną?
+    - Do you sell diamond rings?
+    - What is the capital of Germany?
+    - Do you have a power bank?
+    - Can I bring my dog?
+    - Do you run an affiliate programme?
+    - What is the best place to plant roses?
+# A harder shop, written after the search: both languages, and pages that avoid the usual words.
+both:
+  Czy muszę zakładać konto?: § 2. Składanie zamówień
+  Za ile najmniej trzeba kupić?: § 2. Składanie zamówień
+  Chcę dorzucić coś do zamówienia: § 3. Modyfikacja zamówienia
+  Podałem zły adres: § 3. Modyfikacja zamówienia
+  Czy ceny są brutto?: § 4. Ceny
+  Czym mogę zapłacić?: § 5. Sposoby zapłaty
+  Da się za pobraniem?: § 5. Sposoby zapłaty
+  Ile zapłacę za dostawę?: § 6. Opłaty za transport
+  Od ilu złotych wysyłka gratis?: § 6. Opłaty za transport
+  Kiedy dostanę zamówienie?: § 7. Terminy
+  Ile idzie paczka?: § 7. Terminy
+  Czy wyślecie do Anglii?: § 8. Obszar działania
+  Doniczka przyszła potłuczona: § 9. Sprawdzenie przesyłki
+  Co jeśli nie będzie mnie w domu?: § 10. Nieodebrane przesyłki
+  Ile dni na zwrot?: § 11. Prawo odstąpienia
+  Czy zwrot jest darmowy?: § 11. Prawo odstąpienia
+  Kiedy oddacie mi pieniądze?: § 12. Rozliczenie po odstąpieniu
+  Dostałem nie to, co zamawiałem: § 13. Niezgodność towaru z umową
+  Jak złożyć reklamacje?: § 13. Niezgodność towaru z umową
+  Jaki macie numer telefonu?: § 16. Obsługa klienta
+  How much does shipping cost?: What will I be charged for carriage?
+  Is there a minimum for free delivery?: What will I be charged for carriage?
+  When will I get my order?: Lead times
+  How fast is shipping?: Lead times
+  Do you ship internationally?: Where we go
+  What if I'm not at home?: Nobody in?
+  You sent me the wrong item: Something missing or not what you ordered
+  How many days do I have to send it back?: Second thoughts
+  Can I return an opened item?: Second thoughts
+  Is there a restocking fee?: Restocking
+  How long do refunds take?: Getting reimbursed
+  Is there a warranty?: Our one-year promise
+  Which payment methods do you accept?: At the checkout
+  Can I pay in bitcoin?: At the checkout
+  Is my payment secure?: Is it safe?
+  Can I preorder?: Pre-orders
+  Do you price match?: Price matching
+  Any student discount?: Students and key workers
+  What are your opening hours?: Visit us
+  How can I contact you?: Talk to a human
