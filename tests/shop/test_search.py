@@ -180,3 +180,8 @@ def test_search_keeps_to_its_category_and_its_limit(shop):
 def test_search_says_when_its_results_are_only_similar(shop):
     result = shop.call("search_products", query="monitor 32")
     assert "only similar" in result["note"] and len(result["results"]) == 2
+
+
+@pytest.mark.parametrize("query", ["kable HDMI", "kabla hdmi", "HDMI cables", "ładowarki sieciowe"])
+def test_a_product_with_two_names_is_judged_by_the_one_that_was_used(own_shop, query):
+    assert own_shop.price(query) == ("89.00" if "sieciowe" in query else "29.00")

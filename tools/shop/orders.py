@@ -95,7 +95,8 @@ def cancel_order(order_id: str, reason: Reason, config: RunnableConfig) -> dict[
             tell_staff("The shop did not confirm it, so please check.")
         raise
     if not done:
-        return result | {"note": "Only recorded so far. The staff still have to confirm it."}
+        note = "Only recorded so far. The staff still have to confirm it."
+        return result | {"confirmed": False, "note": note}
     if order.paid:
         with suppress(ShopError):
             tell_staff("It is cancelled. It was paid for, and nothing has been refunded.")

@@ -147,6 +147,7 @@ tickets = sa.Table(
     sa.Column("kind", sa.Text, nullable=False, server_default="hand_off"),
     sa.Column("order_id", sa.Text),
     sa.Column("contact", sa.Text),
+    sa.Column("user", sa.Text),  # as the run store spells the customer
     sa.Column("conversation", sa.Text),
     sa.Column("run_id", sa.Text),
     sqlite_autoincrement=True,  # a closed ticket's number is not used again

@@ -131,6 +131,7 @@ def _file(
                 kind=kind,
                 order_id=order_id,
                 contact=contact or email_of(caller),
+                user=None if user is None else one_line(str(user)),
                 conversation=conversation,
                 run_id=run_id,
             )

@@ -23,6 +23,7 @@ _BLOCKS = {"p", "div", "li", "tr", "br", "dd", "section", "article", "blockquote
 _BLOCKS |= {"ul", "ol", "table", "hr", "header", "main", "aside", *_LEVELS}
 _SHORTCODE = re.compile(r"\[/?[a-z]+_\w+[^\[\]]*\]")
 _FRONT_MATTER = re.compile(r"\A---\n\w+:.*?\n---\n", re.S)
+_MARKDOWN = re.compile(r"(?m)^(?:===|---|\|)|\*\*|__|\]\(|</")
 _UNDERLINE = re.compile(r"[-=_*]{3,}")
 
 
@@ -64,17 +65,18 @@ def of_file(path: Path, source: str, encoding: str = "utf-8") -> list[Section]:
     title = re.sub("[-_]+", " ", path.stem).capitalize()
     if kind in (".html", ".htm"):
         return of_html(text, source, title)
-    if kind in (".md", ".markdown") or re.search("(?m)^#{1,6} ", text):
+    marked = _MARKDOWN.search(text) if kind in (".md", ".markdown") else None
+    if marked or re.search("(?m)^#{1,6} ", text):
         from markdown_it import MarkdownIt
 
         markup = MarkdownIt().enable("table").render(_FRONT_MATTER.sub("", text))
         return of_html(markup, source, title)
-    return list(_sections(list(_text_lines(text)), source, title))
+    return list(_sections(_text_lines(text), source, title))
 
 
 def of_html(markup: str, source: str, title: str) -> list[Section]:
     reader = _Reader()
-    reader.feed(re.sub(r"<!\[|&#\d{9,}", " ", markup))  # either makes the parser raise
+    reader.feed(re.sub(r"<!\[[^<>]*>?|&#\d{9,}", " ", markup))  # either makes the parser raise
     reader.close()
     reader.end_line()
     return list(_sections(reader.main or reader.lines, source, one_line(html.unescape(title))))
@@ -109,32 +111,27 @@ def _pieces(lines: list[str]) -> Iterator[str]:
         yield piece
 
 
-def _text_lines(text: str) -> Iterator[_Line]:
-    """In plain text, a heading is a short first line of a paragraph that is no sentence."""
-    paragraphs = [
-        [
-            line
-            for line in map(one_line, each.split("\n"))
-            if line and not _UNDERLINE.fullmatch(line)
-        ]
-        for each in re.split(r"\n[^\S\n]*\n", text)
-    ]
-    paragraphs = [lines for lines in paragraphs if lines]
-    for number, lines in enumerate(paragraphs):
-        for i, line in enumerate(lines):
-            following = lines[i + 1] if i + 1 < len(lines) else ""
-            opens = i == 0 or lines[i - 1].endswith(".")
-            heads = not following[:1].islower() and (following or number + 1 < len(paragraphs))
-            if opens and heads and _may_head(line):
-                yield _Line(line.rstrip(":"), 1 if number == i == 0 and not following else _GUESSED)
-            else:
-                yield _Line(line)
+def _text_lines(text: str) -> list[_Line]:
+    """In plain text, a heading is a short line that is no sentence, after a gap or a full stop."""
+    raw = ["" if _UNDERLINE.fullmatch(line) else line for line in map(one_line, text.split("\n"))]
+    while raw and not raw[-1]:
+        raw.pop()
+    lines: list[_Line] = []
+    for before, line, after in zip(["", *raw], raw, [*raw[1:], None], strict=False):
+        opens = not before or before.endswith(".")
+        heads = opens and after is not None and not after[:1].islower() and _may_head(line)
+        if heads and lines and lines[-1].level:  # two in a row: a page's title, or else content
+            heads = len(lines) == 1 or (lines[-1].text.isupper() and not line.isupper())
+            lines[-1] = _Line(lines[-1].text, 1) if heads else lines[-1]
+        if line:
+            lines.append(_Line(line.rstrip(":"), _GUESSED) if heads else _Line(line))
+    return lines
 
 
 def _may_head(line: str) -> bool:
-    """Figures, past a heading's own number, are content: "Kurier: 15 zł"."""
-    name = re.sub(r"^(?:§ ?)?\d+[.)]? ", "", line)
-    return line.endswith("?") or (len(line) <= 60 and not re.search(r"[.,;!]$|[\d@]|^[-*•]", name))
+    """A line with a price, an address or a value after a colon is content."""
+    content = r"[.,;!]$|@|^[-*•]|: \S|\d[ ,.-]?\d\d\d|\d ?(?:zł|PLN|EUR|USD)|[£$€]"
+    return line.endswith("?") or (0 < len(line) <= 60 and not re.search(content, line))
 
 
 class _Reader(HTMLParser):
@@ -153,7 +150,7 @@ class _Reader(HTMLParser):
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         if tag in _BLOCKS:
             self._break(tag)
-            self._level = _LEVELS.get(tag, self._level)
+            self._level = 0 if tag == "dd" else _LEVELS.get(tag, self._level)
         elif tag in ("td", "th") and "".join(self._parts).strip():
             self._parts.append(" | ")
         elif tag == "a":

@@ -7,7 +7,7 @@ from decimal import Decimal
 from typing import Any
 
 from tools.shop.backend import Family, Order
-from tools.shop.importing.values import plain_text
+from tools.shop.importing.values import plain_text, web_address
 from tools.shop.schema import Product
 from tools.shop.text import one_line, shorten
 from tools.shop.woocommerce.api import Record
@@ -172,8 +172,7 @@ def _names(terms: list[Record] | None, but: str = "") -> str:
 
 
 def _link(value: object) -> str | None:
-    fits = isinstance(value, str) and value.isprintable()
-    return str(value) if fits and re.fullmatch(r"https?://\S{1,2000}", str(value)) else None
+    return web_address(value) if isinstance(value, str) else None
 
 
 def _money(value: object) -> Decimal | None:

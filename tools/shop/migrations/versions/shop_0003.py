@@ -18,7 +18,7 @@ def upgrade(op: Operations) -> None:
     for table, names in {
         "shop_products": ["url", "image"],
         "shop_orders": ["carrier", "tracking_number", "tracking_url"],
-        "shop_tickets": ["order_id", "contact", "conversation", "run_id"],
+        "shop_tickets": ["order_id", "contact", "user", "conversation", "run_id"],
     }.items():
         for name in names:
             op.add_column(table, sa.Column(name, sa.Text))
