@@ -89,6 +89,15 @@ SAID_ELSEWHERE = {
     "Name;Price;Notes\nCup;20;plus VAT": "20.00 net",
     "Name;Price;Tax included\nCup;20;no": "20.00 net",
     "Name;Price;Tax included\nCup;20;yes": "20.00",
+    "Name;Price;VAT\nCup;20;excluded": "20.00 net",
+    "Nazwa;Cena;VAT\nCup;20;+23%": "20.00 net",
+    "Nazwa;Cena;Netto/brutto\nCup;20;N": "20.00 net",
+    "Name;Price;Includes VAT\nCup;20;0": "20.00 net",
+    "Name;Price;Unit\nCup;2000;cents": "20.00",
+    "Nazwa;Cena;Jednostka\nCup;2;tys. zł": "2000.00 PLN",
+    "Cennik dostawcy, od 01.12.2026 EUR\nNazwa;Cena\nCup;20": "20.00 EUR",
+    "Ceny netto + dostawa 15 zł\nNazwa;Cena\nCup;20": "20.00 net",
+    "Prices exclude shipping and VAT\nName;Price\nCup;20": "20.00 net",
     "Nazwa;Cena;\nCup;20;EUR": "20.00 EUR",
     "Nazwa;Cena;\n;netto;brutto\nCup;20;24,60": "24.60",
     "Nazwa;Cena;Cena\n;brutto;netto\nCup;24,60;20": "24.60",
@@ -113,6 +122,13 @@ SAID_OF_OTHER_THINGS = [
     "Kurs EUR 4,30\nNazwa;Cena\nCup;20",
     "Nazwa;Cena;Waluta zakupu;Uwagi\nCup;20;EUR;waga netto 1 kg",
     "Nazwa;Cena;Uwagi\nCup;20;stara cena 30 EUR",
+    "Nazwa;Cena;Cena netto;VAT\nCup;20;1;23%",
+    "Cost prices in EUR. Net weight in grams\nName;Price\nCup;20",
+    "Cennik - 10 tys. produktów\nNazwa;Cena\nCup;20",
+    "99 Cents Store price list\nName;Price\nCup;20",
+    "Low prices in thousands of stores\nName;Price\nCup;20",
+    "Name;Price;Description\nCup;20;Great price, sold in millions, with a net bag",
+    "Nazwa;Cena;Opis\nCup;20;Cena hit: 10 tys. sprzedanych",
     "Name;Price;Material\nCup;20;net",
     "Nazwa;Cena;J.m.\nCup;20;gr",
     "Name;Price\nFishing net;\nCup;20",
@@ -139,6 +155,10 @@ def test_words_about_other_things_change_no_price(shop, text):
         ("NetPrice", "1250.00 net"),
         ("Cena + VAT", "1250.00 net"),
         ("Katalogowa z VAT", "1250.00"),
+        ("Cena gr. 1", "1250.00"),
+        ("Cena od 1 000 szt.", "1250.00"),
+        ("Cena K", "1250.00"),
+        ("Cena kPLN", "1250000.00 PLN"),
         ("Kwota [gr]", "12.50 PLN"),
         ("Value (USD '000)", "1250000.00 USD"),
     ],
@@ -212,6 +232,14 @@ def test_a_bare_dollar_among_other_dollars_needs_the_flag(shop):
     assert "may be in CAD or USD" in shop.load(text)
     shop.load(text, "--currency", "CAD")
     assert quoted(shop, "cup") == "20.00 CAD"
+
+
+def test_a_currency_taken_from_other_rows_is_reported(shop):
+    assert "row 2: no currency is given" in shop.load("Name;Price\nCup;20\nJug;5 €")
+
+
+def test_a_row_that_numbers_the_columns_is_no_product(shop):
+    assert "1 added" in shop.load("Lp;Nazwa;Cena\n1;2;3\n1;Kubek;5")
 
 
 def test_an_old_price_of_another_kind_makes_no_sale(shop):

@@ -15,7 +15,7 @@ _NUMBERS = {
     mark: re.compile(rf"(?P<whole>{_WHOLE % other})(?:[{mark}](?P<part>[0-9]+))?")
     for mark, other in (".,", ",.")
 }
-_SCIENTIFIC = re.compile(r"[0-9](?:[.,][0-9]+)?[Ee][-+][0-9]{1,2}")
+_SCIENTIFIC = re.compile(r"[0-9](?:[.,][0-9]+)?[Ee](?:\+[0-9]{1,2}|-0?[0-4])")
 _CELL = re.compile(
     r"(?P<before>[^\d]*?)(?P<number>[.,]?\d(?:[\d ,.'’]*\d)?(?:[Ee][-+]\d+)?)"
     r"(?P<round>[.,:][-–—]{1,2})?(?P<after>.*)"
@@ -26,6 +26,7 @@ _AROUND = re.compile(
     r"(?P<part>[0-9]{2}|[0-9]{1,2}(?= ?gr))(?: ?gr\.?)?(?P<after> \D.*)?"
 )
 _PLAIN = re.compile(r"[0-9]{1,12}(?:([.,])[0-9]{2})?")
+_ALIKE = str.maketrans("23456789", "11111111")
 
 
 class Spelling(NamedTuple):
@@ -34,14 +35,19 @@ class Spelling(NamedTuple):
     terms: Terms = SILENT
 
 
+@lru_cache(maxsize=4096)
 def spelling(text: str) -> Spelling:
-    if found := _PLAIN.fullmatch(text):  # most are, and need no place in the cache
+    if found := _PLAIN.fullmatch(text):
         value = Decimal(text.replace(",", "."))
         return Spelling(((found[1], value),) if found[1] else ((".", value), (",", value)))
     return _spelling(text) if len(text) <= 60 else Spelling()
 
 
-@lru_cache(maxsize=16384)
+def shape(text: str) -> Spelling:
+    """How a cell is spelled, whatever its digits. A table has few shapes, so this is quick."""
+    return spelling(text.translate(_ALIKE))
+
+
 def _spelling(text: str) -> Spelling:
     if (found := _AROUND.fullmatch(text)) and found["whole"]:
         value = _joined(found["whole"], found["part"].zfill(2))
@@ -76,11 +82,12 @@ def _joined(whole: str, part: str | None) -> Decimal:
     return Decimal(f"{re.sub('[^0-9]', '', whole) or 0}.{part or 0}")
 
 
+@lru_cache(maxsize=256)
 def _beside_a_number(text: str) -> Terms | None:
     """The terms that the rest of a cell states, if all of it is understood."""
     said, rest = terms.read(text)
     marks = re.sub(r"(?i)\d+ ?% ?(?=vat)|(?<=vat) ?\d+ ?%|\([^\W\d][^()]*\)", "", text)
-    other_marks = re.search(r"[^\w .+/]|[\d_]|/\W*$", CURRENCY.sub("", marks))
+    other_marks = re.search(r"[^\w .+/]|[\d_]|(?:/|\b(?i:w|in|per))\W*$", CURRENCY.sub("x", marks))
     doubt = len(said.currencies) > 1 and any(
         terms.read(sign)[0].currencies < said.currencies for sign in CURRENCY.findall(text)
     )
@@ -89,7 +96,7 @@ def _beside_a_number(text: str) -> Terms | None:
 
 def decimal_mark(cells: Iterable[str]) -> str | None:
     """The mark that a file's amounts show, if they agree on one."""
-    marks = {found[0][0] for text in cells if len(found := spelling(text).readings) == 1}
+    marks = {found[0][0] for text in cells if len(found := shape(text).readings) == 1}
     return marks.pop() if len(marks) == 1 else None
 
 
@@ -125,6 +132,8 @@ def rounded(value: Decimal, text: str) -> Decimal:
 
 
 def count(text: str, *, stated: str | None, seen: str | None) -> Decimal:
+    if text.isascii() and text.isdigit() and len(text) < 10:
+        return Decimal(text)
     digits = re.sub(r"(?i) ?(szt|sztuk[ai]?|pcs|pieces|units?)\.?$", "", text)
     value, said = number(digits, stated=stated, seen=seen)
     if said != SILENT or abs(value) >= 2**31:

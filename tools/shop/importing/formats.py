@@ -48,7 +48,8 @@ _PRODUCT = {
     f" .*(rozpocz|poczat|start).* {_SALE}, (cena )?{_SALE} od",
     "sale_ends": "date sale price ends, (sale|special|promo|discount)( price)? (to|end|until).*,"
     f" .*(zakoncz|konc|koniec|uplyw).* {_SALE}, (cena )?{_SALE} (wazna )?do",
-    "currency": "currency, waluta, currency code",
+    "currency": "currency, waluta, currency code, price currency, curr|ccy, kod waluty,"
+    " waluta (ceny|sprzedazy)",
     "quantity": "stock, stan magazynowy, (stock|inventory) (quantity|qty|count|level), quantity,"
     " qty, ilosc (w magazynie|na stanie|sztuk|dostepna), dostepna ilosc, ilosc( szt)?,"
     " stan( magazyn\\w+| mag)?( szt)?, magazyn, liczba sztuk,"
@@ -295,10 +296,6 @@ PLAIN = Format(
         "sku": _PRODUCT["sku"] + ", product id, id, ean",
         "measure": "waga|weight|gramatura|pojemnosc|capacity|volume|opakowanie|pack size",
         "unit": "(price )?per, cena za, j ?m, jedn(ostka)?( miary)?, unit( of measure)?, uom",
-        "with_tax": "(prices? )?((tax|vat) (included|inclusive)|includes? (tax|vat))"
-        "|(cena )?zawiera vat|vat wliczony|czy brutto",
-        "without_tax": "(tax|vat) (excluded|exclusive)|(prices? )?excludes? (tax|vat)"
-        "|is net|czy netto",
         "attributes": f"{_DIMENSIONS}?|size|rozmiar|colou?r|kolor|material|fabric|sklad|wymiary"
         "|dimensions|gramatura|pojemnosc|capacity|volume|warranty|gwarancja|moc|power",
         "attribute_list": "attributes|atrybuty|cechy|parametry|features|specifications?"

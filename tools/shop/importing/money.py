@@ -8,7 +8,7 @@ from decimal import Decimal
 from functools import lru_cache
 from typing import NamedTuple
 
-from tools.shop.importing import amounts, terms, values
+from tools.shop.importing import amounts, notes, terms, values
 from tools.shop.importing.cells import Row, cell
 from tools.shop.importing.formats import MONEY, ORDERS, PLAIN
 from tools.shop.importing.layouts import Layout, Options, plain
@@ -21,6 +21,10 @@ _OTHER_COLUMN = re.compile(
     r"\b(zakup|hurt|dostaw|wysyl|wag|mas[ay]|klient|imie|nazw|kraj|cost|purchas|wholesale|supplier"
     r"|ship|weight|billing|customer|name|country|meta)"
 )
+_FREE = ("description", "unit")
+_TELLING = re.compile(r"\b(vat|tax|podatek|net|netto|gross|brutto|mnoznik|multiplier)\b")
+_PRICED = re.compile(r"\D{0,6}\d")
+_A_FIGURE = re.compile(r"\d+[.,]\d+")
 _OF_ALL = re.compile(r"^\W*\*|\b(all|above|wszystkie|powyz\w+)\b")
 
 
@@ -40,19 +44,25 @@ class Money:
         self._main = "total" if layout.format.of_orders else "price"
         self._title = SILENT
         for line in title:
-            self._title = self._title.beside(terms.noted(line, title=True))
+            self._title = self._title.beside(notes.noted(line, "title"))
         self._note = self._last_notes = SILENT
         self._headers: dict[str, Terms] = {}
         self._section: dict[str, Terms] = {}
         self.see_header(layout.headers)
         self._typed = layout.format is PLAIN or layout.format.name == ORDERS.name
-        read = {i for name, found in layout.columns.items() for i in found if name != "description"}
+        read = {i for name, found in layout.columns.items() for i in found if name not in _FREE}
         self._free = [
             i
             for i, header in enumerate(layout.headers if self._typed else ())
             if i not in read and not _OTHER_COLUMN.search(plain(header))
         ]
         self._empty = set(self._free)
+        # Such a header gives a sense to "yes". In orders, it is about the lines and not the total.
+        self._telling = {
+            i
+            for i in self._free
+            if _TELLING.search(plain(layout.headers[i])) and layout.format is PLAIN
+        }
         self.currency: str | None = None
         self.mark: str | None = None
         self._dollars: set[str] = set()
@@ -69,7 +79,7 @@ class Money:
             self._last_notes = SILENT
 
     def see(self, row: Row, cells: list[str]) -> None:
-        if not self._typed or re.match(r"\D{0,6}\d", row[self._main]):
+        if not self._typed or _PRICED.match(row[self._main]):
             if self._last_notes != SILENT and not values.is_total(row["name"]):
                 self._last_notes = SILENT
             row.said = self._in_columns(row, cells)
@@ -82,7 +92,7 @@ class Money:
 
     def _see_note(self, text: str, under_header: str) -> None:
         """A row of words holds for the rows below it. At the table's foot, it holds for all."""
-        said = _wholly(under_header).over(terms.noted(text))
+        said = _wholly(under_header).over(notes.noted(text, "row"))
         if said == SILENT:
             return
         if _OF_ALL.search(fold(text)):
@@ -96,11 +106,12 @@ class Money:
         for i in self._free:
             if text := cells[i]:
                 self._empty.discard(i)
-                if len(text) <= _NOTE_CHARS and _MAY_BE_A_NOTE.search(text):
-                    said = said.beside(terms.noted(cell(text)))
-        for name, tax in (("with_tax", ("net", "gross")), ("without_tax", ("gross", "net"))):
-            if name in row and (yes := values.is_yes(row[name])) is not None:
-                said = said.beside(Terms(taxes=frozenset({tax[yes]})))
+                if len(text) > _NOTE_CHARS or _A_FIGURE.fullmatch(text):
+                    continue
+                if i in self._telling:
+                    said = said.beside(notes.under(self._layout.headers[i][:100], cell(text)))
+                elif notes.MAY_BE_A_NOTE.search(text):
+                    said = said.beside(notes.noted(cell(text), "cell"))
         if "unit" in row and re.match(r"(za |per )?(?!1\b)\d", unit := row["unit"].lower()):
             said = said._replace(per=unit if unit[0].isalpha() else f"per {unit}")
         return said
@@ -109,9 +120,9 @@ class Money:
         self._title = self._title.beside(self._last_notes)
         for i in self._empty:  # a note typed beside the header
             if re.search(r"(?i)\b(ceny|prices|waluta|currency)\b", self._layout.headers[i]):
-                self._title = self._title.beside(terms.noted(self._layout.headers[i]))
+                self._title = self._title.beside(notes.noted(self._layout.headers[i], "title"))
         self.mark = amounts.decimal_mark({row[name] for name in self._headers for row in rows})
-        priced = [row for row in rows if re.search(r"\d", row[self._main])]
+        priced = [row for row in rows if _PRICED.match(row[self._main])]
         named = dict.fromkeys(
             (self._currencies(row), row.section is priced[0].section) for row in priced
         )
@@ -131,17 +142,13 @@ class Money:
             said = self._terms(row, name, own)
             currency = self._one(said.currencies)
             if said.currencies and not currency:
-                some = " or ".join(
-                    sorted(
-                        self._dollars | {"USD"} if said.currencies == DOLLARS else said.currencies
-                    )
-                )
-                raise values.UnreadableError(text, f"may be in {some} (see --currency)")
+                some = self._dollars | {"USD"} if said.currencies == DOLLARS else said.currencies
+                why = f"may be in {' or '.join(sorted(some))} (see --currency)"
+                raise values.UnreadableError(text, why)
             if len(said.taxes) > 1:
                 raise values.UnreadableError(text, "may be net or gross: say which in its header")
-            if len(said.scales) > 1 or (
-                name != self._main and not said.scales and self._scaled(row)
-            ):
+            of_price = row.section.get(self._main, SILENT).scales
+            if len(said.scales) > 1 or (of_price and not said.scales):
                 raise values.UnreadableError(text, "is of a scale that the file leaves in doubt")
         except values.UnreadableError as error:
             raise ValueError(f"{self._layout.header(name)} {error}") from None
@@ -167,19 +174,16 @@ class Money:
 
     def is_net(self, row: Row) -> bool:
         """What the file says of a row's price, even one that is left to its variants."""
-        return row.section.get("price", SILENT).over(self._title).taxes == {"net"}
+        return (row.section.get("price", SILENT).taxes or self._title.taxes) == {"net"}
 
     def _number(self, text: str) -> tuple[Decimal, Terms]:
         return amounts.number(text, stated=self._options.decimal, seen=self.mark)
 
     def _currencies(self, row: Row) -> frozenset[str]:
         try:
-            return self._terms(row, self._main, amounts.spelling(row[self._main]).terms).currencies
+            return self._terms(row, self._main, amounts.shape(row[self._main]).terms).currencies
         except values.UnreadableError:
             return frozenset()
-
-    def _scaled(self, row: Row) -> bool:
-        return bool(row.section.get(self._main, SILENT).scales)
 
     def _terms(self, row: Row, name: str, own: Terms) -> Terms:
         column = _currency_cell(row["currency"])
@@ -193,11 +197,6 @@ class Money:
         if currencies == DOLLARS and wanted not in DOLLARS and self._dollars - {"USD"}:
             return None  # other rows have other dollars
         return terms.only(currencies, wanted)
-
-
-_MAY_BE_A_NOTE = re.compile(
-    rf"(?i:cen[ayi]|pric|net|brut|gross|vat|tax|podat|tys|grosz|thous|cents)|{terms.CURRENCY.pattern}"
-)
 
 
 @lru_cache(maxsize=1024)
@@ -222,7 +221,7 @@ def _header_terms(header: str) -> Terms:
 def _wholly(text: str) -> Terms:
     """The terms of a cell such as "EUR" or "(netto)", which has no other words."""
     said, rest = terms.read(text[:_NOTE_CHARS])
-    return SILENT if rest else said
+    return SILENT if rest or text.lower() in ("k", "p") else said
 
 
 @lru_cache(maxsize=256)

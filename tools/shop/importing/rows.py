@@ -170,6 +170,9 @@ def _read_prices(table: Table, row: Row, found: Entry) -> str | None:
         product.name += f" ({listed.per})"
     if 0 in (price, sale) and not product.hidden:
         table.remark("Warning", "the price is 0, so customers are told that it is free", row.number)
+    if not listed.currency and product.currency and not table.options.currency:
+        why = f"no currency is given, so it is taken to be {product.currency}, as in other rows"
+        table.remark("Warning", why, row.number)
     if product.before_tax:
         table.remark(
             "Warning", "these prices are before tax, and customers are told so", row.number

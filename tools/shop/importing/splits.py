@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from tools.shop.importing.amounts import spelling
+from tools.shop.importing.amounts import shape
 from tools.shop.importing.cells import Row
 from tools.shop.importing.formats import MONEY
 from tools.shop.importing.layouts import Layout, plain
@@ -13,6 +13,7 @@ from tools.shop.importing.terms import SILENT
 _WORDY = re.compile(
     r"|notes?|comments?|remarks?|info|description|currency|unit|uwagi|komentarz|opis|waluta"
 )
+_A_TAIL = re.compile(r"\d{3}(\.\d\d?)?(?![\d.])|\d\d?(?![\d.])")
 _CODES = ("sku", "id", "parent", "number", "item_sku", "tracking_number")
 
 
@@ -23,6 +24,7 @@ class Splits:
         self._column = column
         fields = {name for name, found in layout.columns.items() if column + 1 in found}
         self._wordy = bool(_WORDY.fullmatch(plain("".join(layout.headers[column + 1 :][:1]))))
+        self._read = bool(fields - {"attributes", "measure"})
         self._coded = not fields.isdisjoint(_CODES)
         self._counted = not fields.isdisjoint(("quantity", "item_quantity", "in_stock"))
         self._numeric = self._coded or self._counted or not fields.isdisjoint(MONEY)
@@ -33,20 +35,22 @@ class Splits:
         self._whole = self._pointed = self._numbers = self._fractions = False
 
     def see(self, row: Row, cells: list[str]) -> None:
-        amount, after, third = (cell.strip() for cell in [*cells[self._column :], "", "", ""][:3])
-        if not spelling(amount).readings:
+        amount, after, third = map(
+            str.strip, [*cells[self._column : self._column + 3], "", "", ""][:3]
+        )
+        if not (readings := shape(amount).readings):
             return
         self._widths[len(cells)] += 1
         if after[:1].isdigit() and _joins(amount, after):
             pushed = not third or third[0].isdigit()  # a count may have been pushed along
             self._joinable.append((row, after, len(cells), pushed))
             return
-        numeric = bool(spelling(after).readings)
+        numeric = bool(shape(after).readings)
         if numeric and self._wordy:  # a comma in the name may have pushed the amount there
             self._stray.append((row, len(cells)))
             return
         self._whole = True
-        self._pointed |= bool(re.search(r"\d\.\d", amount))
+        self._pointed |= len(readings) == 1 and readings[0][0] == "."
         self._numbers |= numeric
         self._fractions |= numeric and "." in after
 
@@ -62,11 +66,13 @@ class Splits:
         if re.match(r"0\d", cell):
             return not self._coded
         if self._counted:  # a count has no currency, and cents only where the others do
-            return spelling(cell).terms != SILENT or ("." in cell[:4] and not self._fractions)
+            return shape(cell).terms != SILENT or ("." in cell[:4] and not self._fractions)
+        if self._read and not self._numeric and re.match(r"\d{3}\.\d\d\b", cell):
+            return not self._fractions
         alone = self._whole and not self._numeric and not self._numbers
         return alone and (not self._pointed or bool(re.match(r"\d{3}", cell)))
 
 
 def _joins(amount: str, after: str) -> bool:
-    fits = amount[-1].isdigit() and re.match(r"\d{3}(\.\d\d?)?(?![\d.])|\d\d?(?![\d.])", after)
-    return bool(fits and spelling(f"{amount},{after}").readings)
+    fits = amount[-1].isdigit() and _A_TAIL.match(after)
+    return bool(fits and shape(f"{amount},{after}").readings)

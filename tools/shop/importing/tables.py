@@ -140,6 +140,8 @@ class Table:
                 raise ShopError(f"{self.name}: the limit is {MAX_ROWS:,} rows. Split the file.")
             if not any(map(str.strip, cells)):
                 continue
+            if not rows and cells[2:] and cells == [str(n + 1) for n in range(len(cells))]:
+                continue  # a form numbers its columns
             padded = cells + [""] * (width - len(cells))
             if self._is_header(number, padded):
                 self.money.see_header(padded)

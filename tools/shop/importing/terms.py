@@ -5,7 +5,7 @@ from decimal import Decimal
 from functools import lru_cache
 from typing import NamedTuple
 
-from tools.shop.text import fold, words
+from tools.shop.text import words
 
 DOLLARS = frozenset({"USD", "CAD", "AUD", "NZD", "SGD", "HKD", "MXN"})
 CENT = Decimal("0.01")
@@ -29,12 +29,14 @@ _SIGNS = {
         "SEK NOK DKK ISK": "kr",
         "CZK SEK NOK DKK": "koronach",
         "JPY CNY": "¥ ￥",
-        "CHF": "frankach",
+        "JPY": "yen jenach",
+        "CHF": "francs frankach",
         "CZK": "kč",
-        "HUF": "ft",
+        "HUF": "ft forints forintach",
         "RON": "lei",
-        "UAH": "₴ грн",
+        "UAH": "₴ грн hrywnach",
         "INR": "₹",
+        "INR PKR LKR NPR": "rs rupees",
         "RUB": "₽",
         "TRY": "₺",
         "KRW": "₩",
@@ -45,7 +47,7 @@ _SIGNS = {
 }
 _COMMON = "PLN|EUR|USD|GBP|CHF|CZK|SEK|NOK|DKK|HUF|RON|BGN|UAH|CAD|AUD|NZD|JPY|CNY|INR|BRL|MXN|ZAR"
 _RARE = "SGD|HKD|ISK|TRY|RUB|ILS|AED|SAR|QAR|KWD|KRW|THB|TWD|MYR|IDR|VND|PKR|BDT|KZT|BYN|RSD|MDL"
-_RARE += "|HRK|MKD|EGP|NGN|KES|ARS|CLP|GBX|GBp"
+_RARE += "|HRK|MKD|EGP|NGN|KES|ARS|CLP|COP|UYU|PHP|LKR|NPR|TND|UZS|AZN|BHD|OMR|JOD|GBX|GBp"
 _LETTER = r"[^\W\d_]"
 _WORDS = "|".join(filter(str.isalpha, _SIGNS))
 CURRENCY = re.compile(
@@ -53,17 +55,27 @@ CURRENCY = re.compile(
     rf"|(?<!{_LETTER})(?i:us|can?|c|au?|nz|s|hk|mx|r)\$|\$(?:US|CA)\b"
     rf"|[{re.escape(''.join(sign for sign in _SIGNS if len(sign) == 1))}]"
 )
-_NATIONS = {"us": "USD", "canadian": "CAD", "australian": "AUD", "zealand": "NZD"}
-_NAMED_DOLLARS = re.compile(rf"(?i)\b(?:new )?({'|'.join(_NATIONS)}) dollars?\b")
+_NATIONAL = {
+    re.compile(rf"(?i)\b(?:{names})\b"): code
+    for code, names in {
+        "USD": "us dollars?|dolarach ameryka.skich",
+        "CAD": "canadian dollars?|dolarach kanadyjskich",
+        "AUD": "australian dollars?|dolarach australijskich",
+        "NZD": "new zealand dollars?",
+        "SGD": "singapore dollars?",
+        "HKD": "hong kong dollars?",
+        "CZK": "koronach czeskich",
+    }.items()
+}
 
 # These are matched against folded words, in which "+" is "plus" and "/" is "per".
 _TAX = r"(?:[\d.]+ )?(?:sales )?(?:podat\w+ vat|vat(?: u| em)?|tax(?:es)?|podat\w+|gst|mwst)"
 _TAX += r"(?: [\d.]+)?"
 _NET = re.compile(
-    r"\b(?:(?:bez|plus|ex|exc|excl\w*|without|w per o|before|pre|net of|zzgl|dolicz\w+|add"
-    rf"|nie (?:zawier|obejm|uwzgl)\w+|(?:not|dont|doesnt) incl\w*)(?: of| sie)? {_TAX}"
-    rf"|{_TAX} (?:is |are )?(?:ex|exc|excl\w*|extra|not incl\w*|nie ?wlicz\w+|dolicz\w+"
-    r"|(?:to|will) be added)|netto|nett?|ht)\b"
+    r"\b(?:(?:bez|plus|ex|exc|excl\w*|without|w per o|before|pre|net of|zzgl|add|subject to"
+    r"|dolicz\w+|nie (?:zawier|obejm|uwzgl)\w+|(?:not|dont|doesnt) incl\w*)"
+    rf"(?: of| sie)? {_TAX}|{_TAX} (?:is |are )?(?:ex|exc|excl\w*|extra|not incl\w*|nie ?wlicz\w+"
+    r"|(?:do )?dolicz\w+|(?:to|will) be added)|netto|nett?|ht)\b"
 )
 _GROSS = re.compile(
     rf"\b(?:(?:z|w tym|inc|incl\w*|inkl|with|(?:zawier|obejm|uwzgl)\w+)(?: of)? {_TAX}"
@@ -72,22 +84,25 @@ _GROSS = re.compile(
 _SCALES = {
     re.compile(rf"\b(?:{names})\b"): (scale, frozenset(currency.split()))
     for names, scale, currency in (
-        ("gr|grosz(?:e|y|ach)?", CENT, "PLN"),
+        (r"gr(?! +\w)|grosz(?:e|y|ach)?", CENT, "PLN"),
         ("pence|pennies|pensach|^(?:price )?p$", CENT, "GBP"),
         ("cents|centach|minor units?", CENT, ""),
-        ("tys|tysiac(?:e|ach)|tysiecy|thousands?|(?:x )?000(?: s)?|x 1000|k", Decimal(1000), ""),
+        (
+            r"tys|tysiac(?:e|ach)|tysiecy|thousands?|x 1 ?000|(?<!\d )000(?: s)?|^k",
+            Decimal(1000),
+            "",
+        ),
+        ("setkach|hundreds", Decimal(100), ""),
         ("mln|milion(?:y|ow|ach)|millions?", Decimal(10**6), ""),
     )
 }
+_KILO = re.compile(rf"(?<=[(\[])[kK](?=[)\]])|\bk ?(?=(?:{_COMMON}|zł)\b|[€$£])")
 _EACH = re.compile(r"\b(?:(?:za|per) (?:1 )?(?:szt\w*|pcs?|piece|unit|item)|each|ea)\b")
 _PER = re.compile(
-    r"\b(?:za|per) (?:(?:[\d.]+ )?(?:szt\w*|pcs|pieces|units|kg|kilo\w*|g|gr|gram\w*|dag|ton\w*|lb"
-    r"|oz|l|ml|lit(?:r\w*|ers?)|m [23]|mb?|met(?:r\w*|ers?)|dozen|tuzin|hundred|thousand)|10+)\b"
+    r"\b(?:(?:za|per) (?:(?:[\d.]+ )*(?:tys\w* )?(?:szt\w*|pcs|pieces|units|kg|kilo\w*|g|gr|gram\w*"
+    r"|dag|ton\w*|lb|oz|l|ml|lit(?:r\w*|ers?)|m [23]|mb?|met(?:r\w*|ers?)|dozen|tuzin|hundred"
+    r"|thousand|tys\w*)|10+)|tys szt\w*)\b"
 )
-_PRICES = r"cen[ay]?|cenie|cenach|cennik\w*|price(?:s|d|list)?|pricing|amounts|kwoty|wartosci"
-_PRICES = rf"\b(?:{_PRICES}|totals|walut\w+|currency)\b"
-_OTHER = r"\b(?:dostaw|wysyl|kurier|zakup|kurs|wag[aei]|mas[ay]|minim|ship|deliver|cost|purchas"
-_OTHER += r"|exchange|rate|weight)\w*"
 _FILLER = {"w", "in", "per"}
 
 
@@ -129,8 +144,10 @@ SILENT = Terms()
 @lru_cache(maxsize=4096)
 def read(text: str) -> tuple[Terms, str]:
     """The terms in a text that is known to be about an amount, and the words that are left."""
-    text = _NAMED_DOLLARS.sub(lambda found: _NATIONS[found[1].lower()], text)
-    text = re.sub(r"\bk(?=[A-Z]{3}\b)|(?<=[a-z])(?=[A-Z][a-z])", r"\g<0> ", text)  # kPLN, NetPrice
+    for pattern, code in _NATIONAL.items():
+        text = pattern.sub(code, text)
+    text = _KILO.sub(" thousand ", text)
+    text = re.sub("(?<=[a-z])(?=[A-Z][a-z])", " ", text)  # NetPrice
     terms = SILENT
     for sign in CURRENCY.findall(text):
         if sign in ("GBX", "GBp"):
@@ -147,52 +164,6 @@ def read(text: str) -> tuple[Terms, str]:
         rest, found = pattern.subn("", rest)
         terms = terms.beside(Terms(currency, scales=frozenset({scale}))) if found else terms
     return terms, " ".join(word for word in rest.split() if word not in _FILLER)
-
-
-@lru_cache(maxsize=4096)
-def noted(text: str, *, title: bool = False) -> Terms:
-    """The terms in free text, where "Euro Sklep" or "net weight" says nothing of prices."""
-    terms, topic = SILENT, False
-    for clause in re.split(r"[;|\n]|, |(?<=\w{5})\. ", text[:300]):
-        folded = " ".join(words(clause))
-        if re.match(rf"(?:(?!{_PRICES}).)*?(?:{_PRICES} )?{_OTHER}", folded):
-            topic = False
-            continue
-        topic = topic or bool(re.search(_PRICES, folded))
-        terms = terms.beside(_in_clause(clause, topic=topic, title=title))
-    return terms
-
-
-_A_SUM = re.compile(  # but not a year
-    rf"(?<![\d.,/-])(?!20\d\d\b|000)\d[\d.,]* ?(?:{CURRENCY.pattern})"
-    rf"|(?:{CURRENCY.pattern}) ?=? ?(?!20\d\d\b|000)\d"
-)
-# These are also a grade, a group, a length or part of a name, unless they follow "in" or a bracket.
-_HOMONYMS = re.compile(
-    r"(?i)(?<!\bw )(?<!\bin )(?<!\bza )(?<![(\[\d])(?<!\d )(?<!: )(?<!us )"
-    r"\b(?:euro(?= \w)|gr|k|p|ft|kr|ht|lei|sterling|dollar|pounds|z[łl]ot[ye]\w*|(?-i:Ron|Cad)"
-    r"|(?:thousand|million|tysi[aą]ce)(?= \w))\b|\w\.net\b|(?<=\d)[ ,.]000\b|(?<=\d)k\b"
-)
-
-
-def _in_clause(clause: str, *, topic: bool, title: bool) -> Terms:
-    if _A_SUM.search(clause):  # "free from 200 zł netto" is about that sum
-        return SILENT
-    terms, rest = read(_HOMONYMS.sub(" _x ", clause))
-    if topic or (not rest and (title or not terms.per)):
-        return terms
-    folded = fold(clause)
-    about_tax = r"vat|\btax|podat" + (r"|netto|brutto|[(\[](?:net|gross)" if title else "")
-    last = (
-        rf"(?:(?:\b(?:w|in) |[(\[])(?:\w+\.? )?(?:{CURRENCY.pattern})|(?:{CURRENCY.pattern})\W*$)"
-    )
-    return Terms(
-        terms.currencies if title and re.search(last, clause) else frozenset(),
-        terms.taxes if re.search(about_tax, folded) else frozenset(),
-        terms.scales
-        if title and re.search(r"\btys\b|\b(w|in) (tys|gro|thou|cent)", folded)
-        else frozenset(),
-    )
 
 
 def without_units(header: str) -> str:

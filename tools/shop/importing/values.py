@@ -63,10 +63,13 @@ def plain_text(markup: str, limit: int = DESCRIPTION_CHARS) -> str:
     """The start of a description, without HTML, shortcodes or WooCommerce's escaped newlines."""
     text = markup[:50_000].replace("\\r", " ").replace("\\n", " ")
     for _ in range(2):  # some exports escape their HTML
+        if "<" not in text and "&" not in text:
+            break
         text = re.sub(r"(?is)<(script|style)\b.*?(?:</\1\s*>|$)|<!--.*?(?:-->|$)", " ", text)
         text = re.sub(r"(?i)</?(?:b|i|em|strong|span|a|u|sup)\b[^<>]*>", "", text)
         text = html.unescape(re.sub(r"<[/!?a-zA-Z][^<>]*(?:>|$)|&#\d{9,}", " ", text))
-    text = re.sub(r"\[(?:/\w|[a-z]+_\w|[a-z]+ \w+=)[^\[\]]*\]|\{\{[^{}]*\}\}", " ", text)
+    if "[" in text or "{{" in text:
+        text = re.sub(r"\[(?:/\w|[a-z]+_\w|[a-z]+ \w+=)[^\[\]]*\]|\{\{[^{}]*\}\}", " ", text)
     return shorten(one_line(text.lstrip()[: limit * 10]), limit)
 
 
