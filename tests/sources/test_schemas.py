@@ -87,6 +87,20 @@ def test_a_pair_says_its_type_in_items_and_names_are_not_taken_for_keywords():
     assert (fields["items"]["items"], fields["const"]["default"]) == (NUMBER, {"oneOf": 1})
 
 
+@pytest.mark.parametrize("keyword", ["anyOf", "oneOf"])
+def test_the_top_is_one_object_and_no_schema_is_a_boolean(keyword):
+    by_id = {"properties": {"id": NUMBER, "old": False}, "required": ["id"]}
+    by_name = {"properties": {"name": {"anyOf": [TEXT, False]}}, "required": ["name"]}
+    always = {"properties": {"note": True}, "required": ["note"]}
+    made = echo({keyword: [by_id, by_name], "allOf": [always]})
+    assert offered(made) == {
+        "type": "object",
+        "properties": {"note": {}, "id": NUMBER, "name": {"anyOf": [TEXT]}},
+        "required": ["note"],
+    }
+    assert [outcome(made, note=1, id=1), outcome(made, note=1)] == ["ok", "refused"]
+
+
 def test_calls_are_checked_against_the_schema_as_it_was_written():
     made = echo({"properties": {"x": {"oneOf": [NUMBER, {"type": "integer"}]}}})
     assert [outcome(made, x=x) for x in (1.5, 1)] == ["ok", "refused"]

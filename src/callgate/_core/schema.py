@@ -122,9 +122,29 @@ def definition(tool: BaseTool) -> Json:
         with suppress(LookupError, ValueError):  # one dangles, or leaves the schema
             parameters = dereference_refs(parameters)
             parameters = {k: v for k, v in parameters.items() if k not in ("$defs", "definitions")}
-    parameters = mapped(parameters, mended)
+    parameters = flattened(mapped(parameters, mended))
     function = {"name": tool.name, "description": tool.description, "parameters": parameters}
     return {"type": "function", "function": function}
+
+
+def flattened(schema: Json) -> Json:
+    """Providers want one plain object at the top, so alternatives become optional arguments."""
+    flat = {key: value for key, value in schema.items() if key not in ("allOf", "anyOf", "oneOf")}
+    fields = dict(schema.get("properties", {}))
+    for keyword in ("allOf", "anyOf", "oneOf"):
+        for branch in map(flattened, schema.get(keyword, ())):
+            for name, field in branch["properties"].items():
+                known = fields.get(name)
+                fields[name] = (
+                    {"anyOf": [known, field]}
+                    if known and field and known != field
+                    else known or field
+                )
+            if keyword == "allOf" and "required" in branch:
+                flat["required"] = list(
+                    dict.fromkeys([*flat.get("required", ()), *branch["required"]])
+                )
+    return flat | {"properties": fields}
 
 
 def mapped(schema: Any, change: Callable[[Json], Json]) -> Any:
@@ -148,6 +168,13 @@ def mended(node: Json) -> Json:
         node["type"] = "object" if "properties" in node else "array"
     if isinstance(node.get("items"), list):  # a tuple, before draft 2020-12
         node["prefixItems"], node["items"] = node["items"], node.pop("additionalItems", True)
+    # Ollama refuses true or false in a schema's place.
+    if isinstance(fields := node.get("properties"), dict):
+        node["properties"] = {
+            k: {} if v is True else v for k, v in fields.items() if v is not False
+        }
+    for key in node.keys() & {"allOf", "anyOf", "oneOf", "prefixItems"}:
+        node[key] = [{} if part is True else part for part in node[key] if part is not False]
     positions = node.get("prefixItems", [])
     if node.get("items") is False:
         node["maxItems"] = len(positions)

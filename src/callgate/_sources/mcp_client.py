@@ -14,6 +14,7 @@ from pydantic import SecretStr
 
 from callgate._core.background import wait
 from callgate._core.errors import ToolError, UsageError
+from callgate._core.schema import flattened
 from callgate._sources.credentials import Headers, Redactor, plain_headers, reveal, secret_variables
 from callgate._sources.keywords import Schema, shorten
 from callgate._sources.mcp_connection import Connection, HttpServer, Server, in_background
@@ -135,16 +136,11 @@ def _tool(
     remote_names: dict[str, str] = {}
 
     def build(converter: Converter) -> Schema:
-        schema = converter.convert(declared)
-        if declared.get("properties") and "properties" not in schema:
+        schema = flattened(converter.convert(declared))
+        if declared.get("properties") and not schema["properties"]:
             raise UnusableError("its arguments do not fit in 30 kB")
         required = schema.get("required", [])
-        # Providers want one plain object at the top, so alternatives become optional arguments.
-        fields: Schema = {field: {} for field in required}
-        for part in (*schema.get("anyOf", ()), schema):
-            for field, inner in part.get("properties", {}).items():
-                clashes = fields.get(field) and fields[field] != inner
-                fields[field] = {"anyOf": [fields[field], inner]} if clashes else inner
+        fields: Schema = {field: {} for field in required} | schema["properties"]
         remote_names.update(named([(field, field) for field in fields], ARGUMENT_NAME))
         return {
             "type": "object",
