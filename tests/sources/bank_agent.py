@@ -16,6 +16,7 @@ def payments(config: RunnableConfig) -> dict:
     return {"user": context(config)["user"], "paid": PAID}
 
 
+@policy(describe=lambda caller, arguments: f"Pay {arguments['amount']} zł?")
 @policy(approval=True, authorize=lambda caller, arguments: arguments["amount"] < 100)
 @tool
 def pay(amount: int, memo: str = "") -> str:

@@ -131,3 +131,9 @@ def test_an_argument_s_name_must_suit_every_provider():
 @pytest.mark.parametrize("opening", ["Wysyła", "Wysyla"])
 def test_polish_is_read_with_or_without_its_accents(opening):
     assert "write-without-approval" in rules(tool("faktura", f"{opening} fakturę do klienta."))
+
+
+def test_a_predicate_for_approval_counts_as_an_answer():
+    cancel = tool("cancel_order")
+    assert rules(cancel) == {"write-without-approval"}
+    assert rules(policy(approval=lambda context, arguments: True)(cancel)) == set()

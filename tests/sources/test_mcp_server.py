@@ -67,6 +67,7 @@ def test_the_client_s_user_decides(mode):
             assert await paid(client) == [3]
 
     asyncio.run(main())
+    assert questions[2].startswith("Pay 3 zł?")
     assert '"amount": 3' in questions[2]
     assert "żółw\\u202e" in questions[2]
 

@@ -36,8 +36,10 @@ class _Exchange:
 
     async def approve(self, call: Call) -> Decision:
         arguments = json.dumps(call.arguments, ensure_ascii=False, indent=2)
-        visible = "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in arguments)
-        self.question.set_result(f"Run {call.name} with these arguments?\n{visible}")
+        question = f"Run {call.name} with these arguments?\n{arguments}"
+        question = "\n\n".join(filter(None, (call.description, question)))
+        visible = "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in question)
+        self.question.set_result(visible)
         await asyncio.wait([self.decision], timeout=self.seconds)
         return self.decision.result() if self.decision.done() else Decline("Nobody answered.")
 
