@@ -53,6 +53,14 @@ def test_woocommerce(any_shop, header):
     assert "3 unchanged" in any_shop.load(header + WOO_ROWS, *SITE)
 
 
+def test_a_variation_of_any_size_is_found_by_its_size(shop):
+    shop.load(WOO["English"] + WOO_ROWS)
+    tee = shop.product("Tee Medium")
+    assert (tee["price_from"], tee["price_to"]) == ("15.00", "20.00")
+    assert shop.price("blue tee medium") == "15.00"
+    assert shop.price("blue tee small") is None
+
+
 def test_a_long_description_outlives_a_withdrawn_price_and_follows_a_change(shop):
     shop.load(f"name;price;description\nCoat;5;{LONG}\nCap;1;")
     shop.load("name;price\nCoat;?\nCap;1")

@@ -73,7 +73,8 @@ def test_an_order_is_found_with_the_words_around_its_number(shop):
 
 def test_an_order_number_that_a_spreadsheet_formatted(shop):
     shop.load("order;status;email\n1001.0;new;a@x.pl\n1 002;new;a@x.pl\n1.2026;new;a@x.pl")
-    numbers = ["1001", "1002", "1.2026"]
+    shop.load("order;status;email\n1,003;new;a@x.pl")
+    numbers = ["1001", "1002", "1003", "1.2026"]
     assert [shop.order(number, "a@x.pl")["order_id"] for number in numbers] == numbers
 
 

@@ -74,7 +74,8 @@ def test_the_columns_that_were_left_unread_are_listed(shop):
         ("Wartość;Cena;Ilość", [["40;10;2", "40;20;1"]], ["40.00"]),
         ("Wartość pozycji", [["20", "20"], ["5", ""]], ["40.00", None]),
         ("Wartość zamówienia", [["20", "20"], ["10", "5"]], ["20.00", None]),
-        ("Wartość", [["20", "20"], ["10", "5"], ["9", ""]], [None, None, "9.00"]),
+        ("Wartość", [["20", "20"], ["10", "5"], ["9", ""]], [None, None, None]),
+        ("Wartość", [["20", "20"], ["10", "5"], ["", "9"]], ["40.00", "15.00", None]),
         ("Wartość", [["20", "20"]] * 4 + [["10", "11"]], [None] * 5),
         ("Wartość", [["20 zł", "5 €"], ["10 zł netto"], ["50%"]], [None] * 3),
     ],
@@ -83,6 +84,12 @@ def test_a_total_of_the_order_or_of_each_line(shop, header, orders, expected):
     report = shop.load(lines(header, *orders))
     assert [order(shop, n + 1)["total"] for n in range(len(orders))] == expected
     assert ("Left blank" in report) == (None in expected)
+
+
+def test_rows_that_name_no_item_are_not_summed(shop):
+    text = lines("Wartość", ["20", "20"], ["10", "5"])
+    assert "Left blank" in shop.load(text, "--map", "item=")
+    assert [order(shop, n)["total"] for n in (1, 2)] == [None, None]
 
 
 def test_each_order_keeps_the_currency_of_its_table(shop):

@@ -75,8 +75,8 @@ def _description(text: str) -> str:
 
 def _identifier(text: str) -> str:
     """A spreadsheet may have formatted it as an amount: "1001.0", "1 001"."""
-    found = re.fullmatch(r"(\d+(?: \d{3})*)(?:[.,]00?)?", text := cell(text))
-    return found[1].replace(" ", "") if found else text
+    found = re.fullmatch(r"(\d+(?:[ ,]\d{3})*)(?:[.,]00?)?", text := cell(text))
+    return re.sub("[ ,]", "", found[1]) if found else text
 
 
 def _lines(text: str) -> str:
@@ -84,7 +84,7 @@ def _lines(text: str) -> str:
 
 
 _CLEANERS: dict[str, Callable[[str], str]] = {
-    **dict.fromkeys(("id", "parent_id", "number", "tracking_number"), _identifier),
+    **dict.fromkeys(("id", "parent_id", "number"), _identifier),
     **dict.fromkeys(("description", "summary"), _description),
     **dict.fromkeys(("item", "attribute_list"), _lines),
     "image": lambda text: values.web_address(text := cell(text)) or text,

@@ -25,11 +25,11 @@ def meaning_of_totals(table: Table, orders: Iterable[list[Row]]) -> Meaning:
         return "order"
     shown: Counter[str] = Counter()
     for rows in orders:
-        if len(rows) > 1 and all("item" in row or "item_sku" in row for row in rows):
+        if len(rows) > 1:
             with suppress(ValueError):
                 shown[_evidence(table, rows)] += 1
     if not shown["line"]:
-        return "order"
+        return "either" if shown["differing"] else "order"
     # One slip among many repeated totals must not multiply them all.
     return "either" if shown["order"] or shown["repeated"] > 3 * shown["line"] else "line"
 
@@ -37,9 +37,9 @@ def meaning_of_totals(table: Table, orders: Iterable[list[Row]]) -> Meaning:
 def _evidence(table: Table, rows: list[Row]) -> str:
     totals = [_value(table, row, "total") for row in rows]
     if None in totals:
-        return "order" if len(totals) - totals.count(None) == 1 else "none"
+        return "order" if totals[0] is not None and not any(totals[1:]) else "none"
     if len(set(totals)) > 1:
-        return "line"
+        return "line" if all("item" in row or "item_sku" in row for row in rows) else "differing"
     prices = [_value(table, row, "item_price") for row in rows]
     if None in prices:
         return "repeated"
@@ -68,7 +68,7 @@ def total(table: Table, rows: list[Row], meaning: Meaning) -> Decimal | None:
         return sum((amount.value for amount in found), Decimal(0))
     if len({amount.value for amount in found}) > 1:
         raise ValueError("rows of one order differ in their total")
-    if len(found) > 1 and meaning == "either":
+    if len(rows) > 1 and meaning == "either":
         raise ValueError(
             f'"{table.header("total")}" may be the total of the order or of a line.'
             ' Rename it "Order total" or "Line total"'
