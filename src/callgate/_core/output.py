@@ -15,6 +15,7 @@ FINAL_ANSWER = "final_answer"
 
 @dataclass
 class OutputType:
+    module: str
     name: str
     parameters: dict[str, Any]
     """The schema that the model is offered."""
@@ -23,9 +24,7 @@ class OutputType:
     def find(self) -> type[BaseModel] | None:
         """The class, if this process has defined it. A store never names code to import."""
         if self.model is None:
-            named = (c for c in _subclasses(BaseModel) if c.__qualname__ == self.name)
-            fields = self.parameters["properties"].keys()
-            self.model = next((c for c in named if _fields(c) == fields), None)
+            self.model = next(filter(self._is_the_class, _subclasses(BaseModel)), None)
         return self.model
 
     def read(self, arguments: dict[str, Any]) -> Any:
@@ -35,6 +34,18 @@ class OutputType:
             with suppress(ValueError):
                 return model.model_validate(plain)
         return plain
+
+    def _is_the_class(self, model: type[BaseModel]) -> bool:
+        modules = {model.__module__, self.module}
+        # A script's classes are in __main__ when it is run, and under its name when imported.
+        alike = len(modules) == 1 or ("__main__" in modules and not _is_our_copy(model))
+        fields = self.parameters["properties"].keys()
+        return alike and model.__qualname__ == self.name and _fields(model) == fields
+
+
+def _is_our_copy(model: type[BaseModel]) -> bool:
+    """Building a tool's schema makes a class of the same name, without its validators."""
+    return model.__module__.startswith(("callgate.", "langchain_core.", "pydantic."))
 
 
 def _fields(model: type[BaseModel]) -> set[str]:

@@ -64,4 +64,4 @@ def output_type(model: object) -> OutputType:
     if issubclass(model, RootModel):
         raise UsageError("output_type needs fields: put the list or the value in one.")
     parameters = final_answer(model).definition["function"]["parameters"]
-    return OutputType(model.__qualname__, parameters, model)
+    return OutputType(model.__module__, model.__qualname__, parameters, model)

@@ -86,7 +86,7 @@ def _data(value: Any) -> Any:
 
 def _pandas(table: Any) -> Any:
     """A frame as its rows, with the index unless that only numbers them; a series as a mapping."""
-    numbered = table.index.names == [None] and table.index.dtype.kind in "iu"
+    numbered = table.index.names == [None] and list(table.index) == list(range(len(table)))
     if table.ndim == 1 and not numbered and table.index.is_unique:
         return dict(zip(map(str, table.index), _pandas(table.reset_index(drop=True)), strict=True))
     if not numbered:

@@ -40,7 +40,7 @@ def conversation_key(agent: str, user: str | None, conversation: str | None) -> 
 def run_row(run: SavedRun) -> dict[str, Any]:
     shape = run.output_type
     options = {
-        "output_type": shape and [shape.name, shape.parameters],
+        "output_type": shape and [shape.module, shape.name, shape.parameters],
         "return_direct": run.return_direct,
         "user_is_uuid": isinstance(run.context.get("user"), UUID),
     }
