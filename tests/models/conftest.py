@@ -1,7 +1,12 @@
+import asyncio
+
 import pytest
+from langchain_core.messages import HumanMessage
 from langchain_core.tools import tool
 
 from callgate import Agent, load_model, policy
+from callgate._models.backend import Backend
+from callgate._models.request import Request
 from tests.models.wire import Wire
 
 KEY = "made-up-key-0123456789"
@@ -30,6 +35,18 @@ def serve():
 def model_at(server, spec="compatible:m", **options):
     url = server.root if spec.startswith(("anthropic", "azure")) else server.url
     return load_model(spec, base_url=url, api_key=KEY, **options)
+
+
+def ask(model, *messages, **settings):
+    """One request, with no run around it to recover from what it raises."""
+    request = Request(
+        messages=messages or [HumanMessage("Hello")],
+        tools=[],
+        tool_choice=None,
+        parallel_tool_calls=True,
+        taken_ids=set(),
+    )
+    return asyncio.run(Backend(model, **settings).ask(request, config={}))
 
 
 class Desk:
@@ -71,6 +88,12 @@ class Desk:
             return agent.run(text, **options)
         *self.events, run = agent.stream(text, **options)
         return run
+
+
+@pytest.fixture(params=["executor", "loop"])
+def engine(request):
+    """The engines share one backend, and the gauntlet runs on them all."""
+    return request.param
 
 
 @pytest.fixture

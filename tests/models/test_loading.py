@@ -173,6 +173,12 @@ def test_proxy_variables_are_honoured(serve, monkeypatch, spec):
         assert asyncio.run(model_at(server, spec).ainvoke("Hello")).content == answer
 
 
+def test_a_proxy_can_be_given_to_one_model(serve):
+    proxy, server = serve(chat("By proxy.")), serve(chat("Directly."))
+    model = model_at(server, "openai:gpt-4o", openai_proxy=proxy.root)
+    assert model.invoke("Hello").text == Agent([], model=model).run("Hello").output == "By proxy."
+
+
 @pytest.mark.parametrize("spec", ["compatible:m", "openai:gpt-4o"])
 def test_one_agent_serves_many_loops_and_threads(engine, spec):
     with Server() as server:

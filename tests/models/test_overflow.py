@@ -1,16 +1,11 @@
 """A request that does not fit is told from other faults, in whatever words a server says so."""
 
-import asyncio
-
 import pytest
 from langchain_core.exceptions import ContextOverflowError
-from langchain_core.messages import HumanMessage
 
 from callgate._core.errors import ModelError, TooLongError
-from callgate._models.backend import Backend
-from callgate._models.request import Request
 from callgate.testing import ScriptedModel
-from tests.models.conftest import model_at
+from tests.models.conftest import ask, model_at
 from tests.models.wire import Raw, chat, failure
 
 GEMINI = "The input token count (1196265) exceeds the maximum number of tokens allowed (1048575)."
@@ -30,17 +25,6 @@ TOO_LONG = {
     "Groq, over the rate": failure(413, "Limit 6000, Requested 14368", code="rate_limit_exceeded"),
     "a proxy": Raw(b"<html>Request Entity Too Large</html>", 413),
 }
-
-
-def ask(model, **settings):
-    request = Request(
-        messages=[HumanMessage("Hello")],
-        tools=[],
-        tool_choice=None,
-        parallel_tool_calls=True,
-        taken_ids=set(),
-    )
-    return asyncio.run(Backend(model, **settings).ask(request, config={}))
 
 
 @pytest.mark.parametrize("spec", ["compatible:m", "openai:gpt-4o", "anthropic:claude"])

@@ -1,36 +1,28 @@
-"""Gets a usable reply: tries again, corrects the model, and falls back on another."""
+"""Gets a usable reply from the first of an agent's models that can give one."""
 
-import asyncio
-import logging
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 from decimal import Decimal
 from functools import reduce
 from typing import Any, TypeAlias
 
-from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
+from langchain_core.messages import AIMessage
 from langchain_core.messages.ai import add_usage
 from langchain_core.runnables import Runnable, RunnableConfig
 
 from callgate._core.errors import ModelError, TooLongError
 from callgate._core.monitoring import span
-from callgate._models import faults
-from callgate._models.channel import Channel
+from callgate._models.adapters import Adapter, adapter_for
+from callgate._models.attempts import Attempts, logger
 from callgate._models.draft import Draft
-from callgate._models.faults import ForcingRefusedError, MistakeError, TransientError
-from callgate._models.leaks import leaked_calls
+from callgate._models.faults import Diagnosis
 from callgate._models.loading import load_model
-from callgate._models.providers import CONVENTIONAL_NAMES, reports_cost
-from callgate._models.request import Listener, Remarks, Request, remarks
+from callgate._models.providers import conventional_name, row_of
+from callgate._models.request import Listener, Request, remarks
+from callgate._models.wrappers import Wrapping, unwrapped
 
 Model: TypeAlias = Runnable[Any, Any] | str
 """A chat model, bare or wrapped, or a name for `load_model`."""
-
-CORRECTIONS = 2
-"""How often one request is sent again with feedback on a mistake."""
-
-logger = logging.getLogger("callgate.models")
 
 
 class Backend:
@@ -45,13 +37,21 @@ class Backend:
     ) -> None:
         if not (models := _listed(model)):
             raise ModelError("model= is an empty list. Name at least one model.")
-        self._channels = [
-            Channel(load_model(each) if each is None or isinstance(each, str) else each)
+        self._models = [
+            load_model(each) if each is None or isinstance(each, str) else each
             for each in models + ([] if fallback is None else _listed(fallback))
         ]
         self._recover_calls = recover_calls
-        self.identities = [(channel.provider, channel.name) for channel in self._channels]
-        self.provider_name = _conventional(self._channels[0].provider)
+        self._adapters: dict[int, Adapter] = {}  # by the id of the model, which each keeps alive
+        self.identities: list[tuple[str, str]] = []
+        """The provider and name of each model, as they are where a run configures nothing."""
+        try:
+            for adapter, _ in self._chosen({}):
+                self._adapters[id(adapter.model)] = adapter
+                self.identities.append((adapter.provider, adapter.name))
+        except _UnconfiguredError:
+            self.identities = [("", "configurable")]
+        self.provider_name = conventional_name(self.identities[0][0])
         """The first model's provider, as OpenTelemetry's conventions spell it."""
 
     async def ask(
@@ -61,120 +61,66 @@ class Backend:
 
         That is a `TooLongError` if no model answered and the request was too long for one of them.
         """
-        spent: list[Draft] = []
+        attempts = Attempts(listener, self._recover_calls)
         failures: list[str] = []
         kind, cause = ModelError, None
-        for channel in self._in_order(request):
+        for adapter, wrapping in _in_order(self._chosen(config), request):
             if failures:
-                logger.warning("%s Falling back on %s.", failures[-1], channel.name)
-            asked = {
-                "provider.name": _conventional(channel.provider),
-                "request.model": channel.name,
-            }
+                if not isinstance(attempts.last_error, wrapping.tried_after):
+                    continue
+                logger.warning("%s Falling back on %s.", failures[-1], adapter.name)
+            provider = conventional_name(adapter.provider)
+            asked = {"provider.name": provider, "request.model": adapter.name}
             try:
-                with span("chat", channel.name, asked) as current:
-                    reply = await self._persist(channel, request, config, listener, spent)
-                    _bill(reply, spent)
+                with span("chat", adapter.name, asked) as current:
+                    reply = await attempts.get_reply(adapter, wrapping, request)
+                    _bill(reply, attempts.paid_for)
                     if current.is_recording():
                         current.set_attributes(_span_attributes(reply))
                     return reply
             except ModelError as error:
-                failures.append(f"{channel.provider}:{channel.name}: {error}")
+                failures.append(f"{adapter.provider}:{adapter.name}: {error}")
                 kind = TooLongError if isinstance(error, TooLongError) else kind
                 cause = error.__cause__
         raise kind(" Then ".join(failures)) from cause
 
-    def _in_order(self, request: Request) -> list[Channel]:
-        """A fallback that has taken over goes on to the end of the turn."""
-        if len(self._channels) == 1:
-            return self._channels
-        said = next((m for m in reversed(request.messages) if m.type != "tool"), None)
-        noted = said.response_metadata if said else {}
-        last = noted.get("origin"), noted.get("callgate", {}).get("model")
-        return sorted(self._channels, key=lambda channel: (channel.origin, channel.name) != last)
+    def _chosen(self, config: RunnableConfig) -> list[tuple[Adapter, Wrapping]]:
+        try:
+            found = [each for model in self._models for each in unwrapped(model, Wrapping(config))]
+        except ModelError:
+            raise
+        except Exception as error:
+            given = config.get("configurable", {})
+            keys = tuple(str(value) for name, value in given.items() if "key" in name and value)
+            problem = Diagnosis(secrets=keys).of_setting_up(error)
+            raise _UnconfiguredError(f"Cannot configure the model: {problem}") from None
+        return [(self._adapters.get(id(m)) or adapter_for(m), wrapping) for m, wrapping in found]
 
-    async def _persist(
-        self,
-        channel: Channel,
-        request: Request,
-        config: RunnableConfig,
-        listener: Listener | None,
-        spent: list[Draft],
-    ) -> AIMessage:
-        retries = corrections = 0
-        while True:
-            draft = Draft(request.taken_ids, listener, hide_calls=bool(request.tools))
-            try:
-                await channel.fill(draft, request, config, stream=listener is not None)
-                spent.append(draft)
-                return self._reply(draft, request, channel)
-            except Exception as error:
-                fault = channel.diagnosis.of_exception(error)
-            draft.withdraw(str(fault))
-            if isinstance(fault, MistakeError) and corrections < CORRECTIONS:
-                corrections += 1
-                request = _corrected(request, fault, last=corrections == CORRECTIONS)
-            elif isinstance(fault, ForcingRefusedError) and _forces(request):
-                request = _asking_nicely(request)
-            elif isinstance(fault, TransientError):
-                await asyncio.sleep(_wait_before_retry(fault, retries, channel))
-                retries += 1
-            else:
-                raise fault
-            logger.info("Asking %s again: %s", channel.name, fault)
 
-    def _reply(self, draft: Draft, request: Request, channel: Channel) -> AIMessage:
-        text, ending = draft.text, draft.ending
-        metadata = draft.metadata
-        if ending == "refusal":
-            text = draft.refusal or text
-            draft.joiner.calls.clear()
-            metadata.pop("blocks", None)
-        elif ending == "stop" and not draft.joiner.calls:
-            if not text.strip():
-                raise TransientError("the reply was empty.")
-            recover = self._recover_calls and request.tool_choice != "none"
-            for call in leaked_calls(text, request.tools, recover=recover) if request.tools else ():
-                draft.joiner.add(call)
-                text = ""
-                metadata.pop("blocks", None)
-        calls, unreadable = draft.read_calls()
-        draft.settle(text, calls, unreadable)
-        noted = Remarks(
-            provider=channel.provider,
-            model=channel.name,
-            answered_by=_answered_by(metadata) or channel.name,
-            ending=ending,
-            unreadable=unreadable,
-        )
-        metadata |= {"finish_reason": draft.finish or None, "origin": channel.origin}
-        return AIMessage(
-            text,
-            tool_calls=calls,
-            additional_kwargs=draft.fields,
-            response_metadata=metadata | {"callgate": noted},
-        )
+class _UnconfiguredError(ModelError):
+    """A configurable model cannot be made from this config. Another may have what it lacks."""
 
 
 def _listed(models: Any) -> list[Any]:
     return list(models) if isinstance(models, list | tuple) else [models]
 
 
-def _conventional(provider: str) -> str:
-    return CONVENTIONAL_NAMES.get(provider, provider)
+def _in_order(
+    chosen: list[tuple[Adapter, Wrapping]], request: Request
+) -> list[tuple[Adapter, Wrapping]]:
+    """A fallback that has taken over goes on to the end of the turn."""
+    if len(chosen) == 1:
+        return chosen
+    noted = next((m.response_metadata for m in reversed(request.messages) if m.type != "tool"), {})
+    last = noted.get("origin"), noted.get("callgate", {}).get("model")
+    return sorted(chosen, key=lambda each: (each[0].origin, each[0].name) != last)
 
 
-def _answered_by(metadata: dict[str, Any]) -> str:
-    name = metadata.get("model_name") or metadata.get("model")
-    return name[:200] if isinstance(name, str) and name.isprintable() else ""
-
-
-def _bill(reply: AIMessage, spent: list[Draft]) -> None:
-    """Replies that were discarded are paid for too."""
-    used = [draft.usage for draft in spent]
+def _bill(reply: AIMessage, paid_for: list[Draft]) -> None:
+    used = [draft.usage for draft in paid_for]
     reply.usage_metadata = reduce(add_usage, used) if all(used) else None
-    if reports_cost(remarks(reply)["provider"]):
-        costs: list[Any] = [draft.metadata.get("cost") for draft in spent]
+    if row_of(remarks(reply)["provider"]).reports_cost:
+        costs: list[Any] = [draft.metadata.get("cost") for draft in paid_for]
         if all(isinstance(cost, int | float) and 0 <= cost < math.inf for cost in costs):
             remarks(reply)["cost"] = str(sum(Decimal(str(cost)) for cost in costs))
 
@@ -188,39 +134,3 @@ def _span_attributes(reply: AIMessage) -> dict[str, Any]:
         attributes["gen_ai.usage.input_tokens"] = used["input_tokens"]
         attributes["gen_ai.usage.output_tokens"] = used["output_tokens"]
     return attributes
-
-
-def _wait_before_retry(fault: TransientError, retries: int, channel: Channel) -> float:
-    """Raises where there is to be no retry."""
-    if fault.wait is not None and fault.wait > faults.LONGEST_WAIT:
-        raise ModelError(f"{fault} The server asks to wait {fault.wait:.0f} s: resume after that.")
-    if retries >= channel.retries or (channel.retries_itself and fault.status):
-        raise ModelError(
-            f"{fault} Gave up after {retries + 1} attempts." if retries else str(fault)
-        )
-    return faults.backoff(retries) if fault.wait is None else fault.wait
-
-
-def _corrected(request: Request, mistake: MistakeError, *, last: bool) -> Request:
-    if request.tool_choice != "none":
-        return _with_feedback(request, mistake.feedback, mistake.said)
-    if last:  # some models call any tool that they can see, whatever they are told
-        request = replace(request, tools=(), tool_choice=None)
-    return _with_feedback(request, "No tool can be called now. Answer in words.", mistake.said)
-
-
-def _with_feedback(request: Request, feedback: str, said: str = "") -> Request:
-    """For the next attempt only: the conversation keeps neither the mistake nor the feedback."""
-    added: list[BaseMessage] = [AIMessage(said[:2000])] if said.strip() else []
-    return replace(request, messages=[*request.messages, *added, HumanMessage(feedback)])
-
-
-def _forces(request: Request) -> bool:
-    return request.tool_choice not in (None, "none")
-
-
-def _asking_nicely(request: Request) -> Request:
-    """The nearest thing to a forced call: offer nothing else, and ask for it."""
-    tools = [t for t in request.tools if request.tool_choice in ("required", t["function"]["name"])]
-    wanted = "a tool" if request.tool_choice == "required" else request.tool_choice
-    return _with_feedback(replace(request, tools=tools, tool_choice=None), f"Call {wanted} now.")

@@ -15,12 +15,12 @@ from pydantic import Field, SecretStr
 from yarl import URL
 
 from callgate._core.background import iterate, wait
-from callgate._models.calls import Fragment
 from callgate._models.draft import Draft, Piece
 from callgate._models.faults import TIMEOUT, Diagnosis, TransientError
-from callgate._models.history import digest
-from callgate._models.messages import as_chunk, as_message
+from callgate._models.fitting import calls_of, digest
+from callgate._models.messages import Chunker, as_message
 from callgate._models.providers import PROVIDERS
+from callgate._models.structured import structured
 from callgate._models.transport import DONE, Endpoint
 from callgate._models.wire_in import read_event
 from callgate._models.wire_out import encode, write_messages, write_tools
@@ -36,8 +36,10 @@ class CompatibleChatModel(BaseChatModel):
     key_name: str = "the API key"
     timeout: float = Field(default=TIMEOUT, gt=0)
     default_headers: dict[str, str] = Field(default_factory=dict, repr=False)
+    temperature: float | None = None
+    max_tokens: int | None = None
     options: dict[str, Any] = Field(default_factory=dict)
-    """Sent with every request, such as `temperature`."""
+    """Sent with every request, like the two above, which are fields for `configurable_fields`."""
 
     @cached_property
     def origin(self) -> str:
@@ -49,6 +51,10 @@ class CompatibleChatModel(BaseChatModel):
         key = self.api_key.get_secret_value() if self.api_key else ""
         secrets = (key, URL(self.base_url).password, *self.default_headers.values())
         return Diagnosis(self.key_name, tuple(filter(None, secrets)))
+
+    @property
+    def _options(self) -> dict[str, Any]:
+        return {"temperature": self.temperature, "max_tokens": self.max_tokens, **self.options}
 
     @cached_property
     def _endpoint(self) -> Endpoint:
@@ -71,9 +77,9 @@ class CompatibleChatModel(BaseChatModel):
         """Send one request, and yield the reply as it arrives."""
         provider, endpoint = PROVIDERS[self.provider], self._endpoint
         body = {
-            provider.renamed_options.get(name, name): value
-            for name, value in (self.options | options).items()
-            if value is not None
+            sent_as: value
+            for name, value in (self._options | options).items()
+            if value is not None and (sent_as := provider.renamed_options.get(name, name))
         }
         body |= write_tools(provider, tools, tool_choice, parallel_tool_calls)
         body["model"] = self.model_name
@@ -83,6 +89,7 @@ class CompatibleChatModel(BaseChatModel):
             if provider.stream_options:
                 body["stream_options"] = {"include_usage": True}
         finished = False
+        limit = body.get("max_completion_tokens") or body.get("max_tokens")
         async with aclosing(endpoint.post(encode(body))) as events:
             async for event in events:
                 if event is DONE:
@@ -91,6 +98,8 @@ class CompatibleChatModel(BaseChatModel):
                 if tools and endpoint.server == "llama.cpp" and not endpoint.template_checked:
                     await self._warn_if_tools_are_dropped()
                 piece = read_event(event, self.diagnosis)
+                if provider.hides_length and piece.usage and piece.usage["output_tokens"] == limit:
+                    piece.finish = "length"
                 finished = finished or bool(piece.finish)
                 yield piece
         if not finished:
@@ -118,21 +127,30 @@ class CompatibleChatModel(BaseChatModel):
             tool_choice = "required"
         return self.bind(tools=definitions, tool_choice=tool_choice or None, **kwargs)
 
+    def with_structured_output(  # type: ignore[override]
+        self,
+        schema: Any = None,
+        *,
+        method: str = "function_calling",
+        include_raw: bool = False,
+        strict: bool | None = None,
+    ) -> Runnable[LanguageModelInput, Any]:
+        return structured(self, schema, method, include_raw=include_raw, strict=strict)
+
     @property
     def _llm_type(self) -> str:
         return self.provider
 
     @property
     def _identifying_params(self) -> dict[str, Any]:
-        return {"model_name": self.model_name, "origin": self.origin, **self.options}
+        return {"model_name": self.model_name, "origin": self.origin, **self._options}
 
     def _get_ls_params(self, stop: list[str] | None = None, **kwargs: Any) -> LangSmithParams:
         return {**super()._get_ls_params(stop, **kwargs), "ls_provider": self.provider}
 
     def _draft(self, messages: list[BaseMessage]) -> Draft:
         replies = (message for message in messages if isinstance(message, AIMessage))
-        calls: list[Any] = [c for r in replies for c in (*r.tool_calls, *r.invalid_tool_calls)]
-        draft = Draft({call["id"] for call in calls})
+        draft = Draft({call["id"] for reply in replies for call in calls_of(reply)})
         draft.metadata.update(origin=self.origin, model_name=self.model_name)
         return draft
 
@@ -150,22 +168,14 @@ class CompatibleChatModel(BaseChatModel):
         self, messages: list[BaseMessage], stop: Any = None, run_manager: Any = None, **kwargs: Any
     ) -> AsyncGenerator[ChatGenerationChunk]:
         draft = self._draft(messages)
-        sent: list[int] = []
+        chunker = Chunker(draft)
         options: dict[str, Any] = kwargs | {"stream": True} | ({"stop": stop} if stop else {})
         async with aclosing(self.pieces(messages, **options)) as pieces:
             async for piece in pieces:
                 draft.add(piece)
-                fragments = list(_unsent(draft, sent, last=False))
-                if piece.text or piece.refusal or fragments:
-                    yield as_chunk(Piece(piece.text, piece.refusal, fragments))
-        ending = Piece(
-            fragments=list(_unsent(draft, sent, last=True)),
-            fields=draft.fields,
-            finish=draft.finish,
-            usage=draft.usage,
-            metadata=draft.metadata,
-        )
-        yield as_chunk(ending, last=True)
+                if chunk := chunker.after(piece):
+                    yield chunk
+        yield chunker.last()
 
     def _generate(
         self, messages: list[BaseMessage], stop: Any = None, run_manager: Any = None, **kwargs: Any
@@ -176,17 +186,3 @@ class CompatibleChatModel(BaseChatModel):
         self, messages: list[BaseMessage], stop: Any = None, run_manager: Any = None, **kwargs: Any
     ) -> Iterator[ChatGenerationChunk]:
         return iterate(self._astream(messages, stop, **kwargs))
-
-
-def _unsent(draft: Draft, sent: list[int], *, last: bool) -> Iterator[Fragment]:
-    """The calls' new parts, numbered and named as LangChain needs to join them rightly."""
-    calls = draft.joiner.calls
-    for slot, call in enumerate(calls):
-        if slot == len(sent):
-            if not last and not (call.name and (call.parts or call is not calls[-1])):
-                return  # its name may still be arriving
-            sent.append(len(call.parts))
-            yield Fragment(slot, call.id, call.name, call.arguments)
-        elif sent[slot] < len(call.parts):
-            yield Fragment(slot, "", "", "".join(call.parts[sent[slot] :]))
-            sent[slot] = len(call.parts)

@@ -11,15 +11,19 @@ from callgate._core.errors import ModelError
 from callgate._core.json_arguments import UnreadableError, parse_arguments
 from callgate._models.calls import Fragment, Joiner, RawCall
 from callgate._models.faults import TransientError
-from callgate._models.leaks import Curtain
+from callgate._models.reasoning import AnswerFilter, answer_in
 from callgate._models.request import Listener
+from callgate._models.written_calls import Curtain
 
 MAX_REPLY_CHARS = 2_000_000
 
 _LENGTH = {"length", "max_tokens", "model_length", "model_context_window_exceeded"}
-_UNFINISHED = {"incomplete", "pause_turn", "max_output_tokens"}
-_REFUSAL = {"refusal", "content_filter", "safety", "recitation", "guardrail_intervened"}
-_FAILURE = {"error", "failed", "abort", "insufficient_system_resource", "malformed_function_call"}
+_LENGTH |= {"incomplete", "pause_turn", "max_output_tokens", "repetition"}
+_REFUSAL = {"refusal", "content_filter", "content_filtered", "guardrail_intervened"}
+_REFUSAL |= {"safety", "image_safety", "recitation", "prohibited_content", "blocklist", "spii"}
+_BAD_CALL = {"function_call_filter", "malformed_function_call", "malformed_tool_use"}
+_BAD_CALL |= {"unexpected_tool_call", "too_many_tool_calls"}
+_FAILURE = {"error", "failed", "abort", "insufficient_system_resource"}
 _CUT = "The reply was cut off at its length limit, so this call did not run. Send it again."
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -52,6 +56,7 @@ class Draft:
         self._fields: dict[str, list[Any]] = {}
         self._size = 0
         self._listener = listener
+        self._answer = AnswerFilter()
         self._curtain = Curtain() if listener and hide_calls else None
         self._half_pair = ""
         self._shown: list[str] = []
@@ -66,7 +71,8 @@ class Draft:
         self._size += sum(len(part.name) + len(part.arguments) for part in piece.fragments)
         if self._size > MAX_REPLY_CHARS:
             raise ModelError(f"the reply is too large: over {MAX_REPLY_CHARS:,} characters.")
-        self.finish = piece.finish.lower() or self.finish
+        # Gemini adds its own reason, as in "content_filter: PROHIBITED_CONTENT".
+        self.finish = piece.finish.partition(":")[0].strip().lower() or self.finish
         self.usage = piece.usage or self.usage
         self.metadata.update(piece.metadata)
         if self.finish in _FAILURE:
@@ -77,14 +83,14 @@ class Draft:
             self._text.append(piece.text)
         for fragment in piece.fragments:
             self.joiner.add(fragment)
-        if self._listener and piece.text:
-            self._show(self._listener, piece.text)
+        if self._listener and piece.text and (delta := self._answer.let_through(piece.text)):
+            self._show(self._listener, delta)
         if self._listener and piece.fragments and self.ending == "stop":
             self._announce(self._listener)
 
     @property
     def text(self) -> str:
-        return whole_characters("".join(self._text))
+        return answer_in(whole_characters("".join(self._text))) if self._text else ""
 
     @property
     def refusal(self) -> str:
@@ -94,7 +100,11 @@ class Draft:
     def ending(self) -> Literal["stop", "length", "refusal"]:
         if self._refusal or self.finish in _REFUSAL:
             return "refusal"
-        return "length" if self.finish in _LENGTH or self.finish in _UNFINISHED else "stop"
+        return "length" if self.finish in _LENGTH else "stop"
+
+    @property
+    def botched_a_call(self) -> bool:
+        return self.finish in _BAD_CALL
 
     @property
     def fields(self) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from email.utils import parsedate_to_datetime
 from typing import Any
 
 from langchain_core import exceptions as langchain
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
 from callgate._core.errors import ModelError, TooLongError
 
@@ -19,6 +19,8 @@ RETRIES = 3
 FIRST_WAIT = 0.5
 LONGEST_WAIT = 60.0
 TIMEOUT = 600.0
+LONGEST_ATTEMPT = 1800.0
+"""Seconds for a whole reply, as a chat model may have no timeout, or one for silences alone."""
 MAX_BODY_BYTES = 16 * 2**20
 MAX_STREAM_BYTES = 64 * 2**20
 """A stream wraps each token in a few hundred bytes."""
@@ -37,7 +39,12 @@ _OVERFLOW = re.compile(
     re.I,
 )
 _NEVER_WITHIN_RATE = re.compile(r"request too large for", re.I)
-_BAD_CALL = re.compile(r"tool_use_failed|(error parsing|failed to parse) tool call", re.I)
+_BAD_CALL = re.compile(
+    r"tool_use_failed|output_parse_failed|(error parsing|failed to parse) tool call", re.I
+)
+_BAD_IMAGE = re.compile(
+    r"(?<![a-z_])(invalid_)?image|multi-?modal|support vision|content must be a string", re.I
+)
 
 
 class TransientError(ModelError):
@@ -49,6 +56,10 @@ class TransientError(ModelError):
         self.status = status
 
 
+class EmptyReplyError(TransientError):
+    """The model said nothing, and called nothing."""
+
+
 class MistakeError(ModelError):
     """The model's reply, `said`, is of no use. It may do better once it has read `feedback`."""
 
@@ -58,8 +69,12 @@ class MistakeError(ModelError):
         self.said = said
 
 
-class ForcingRefusedError(ModelError):
-    """The model takes no `tool_choice` that forces a call, as is common with thinking on."""
+class ChoiceRefusedError(ModelError):
+    """The model does not take this `tool_choice`, as is common with thinking on."""
+
+
+class ImageRefusedError(ModelError):
+    """If the request held images, the model takes none, or not one of these."""
 
 
 def backoff(retry: int) -> float:
@@ -90,8 +105,6 @@ class Diagnosis:
             return ModelError(f"the key was refused {detail}. Check {self.key_name}.")
         if status == 403:
             return ModelError(f"access was denied {detail}. Check what {self.key_name} may use.")
-        if status == 404:
-            return ModelError(f"not found {detail}. Check the model's name and the base URL.")
         if 300 <= status < 400:
             return ModelError(f"HTTP {status} redirects, which is not followed. Fix the base URL.")
         if _BAD_CALL.search(clues):
@@ -99,14 +112,18 @@ class Diagnosis:
         # A rate limit speaks of tokens too. Waiting helps, unless one request alone exceeds it.
         if status == 413 or (_NEVER_WITHIN_RATE if status == 429 else _OVERFLOW).search(clues):
             return _overflow(detail)
-        if status in (400, 422) and "tool_choice" in clues:
-            return ForcingRefusedError(f"the request was refused {detail}.")
+        if status in (400, 404, 422) and "tool_choice" in clues:  # 404 is OpenRouter's
+            return ChoiceRefusedError(f"the request was refused {detail}.")
+        if "image input" in clues or (status in (400, 415, 422) and _BAD_IMAGE.search(clues)):
+            return ImageRefusedError(f"the request was refused {detail}.")
+        if status == 404:
+            return ModelError(f"not found {detail}. Check the model's name and the base URL.")
         advice = headers.get("x-should-retry")
         passing = status in (0, 408, 409, 429) or status >= 500
         problem = "the server failed" if passing else "the request was refused"
         message = f"{'the rate limit was reached' if status == 429 else problem} {detail}."
         if advice == "true" or (passing and advice != "false"):
-            return TransientError(message, wait=_retry_after(headers), status=status)
+            return TransientError(message, wait=_retry_after(headers, error), status=status)
         return ModelError(message)
 
     def of_exception(self, error: Exception) -> ModelError:
@@ -145,6 +162,12 @@ class Diagnosis:
         if not any(secret in str(error) for secret in self.secrets):
             fault.__cause__ = error  # probably a bug, and its traceback helps
         return fault
+
+    def of_setting_up(self, error: Exception) -> str:
+        if isinstance(error, ValidationError):  # its own text quotes the input, key and all
+            problems = (" ".join([*map(str, each["loc"]), each["msg"]]) for each in error.errors())
+            return self.quote("; ".join(problems))
+        return self.quote(str(error))
 
     def quote(self, text: str) -> str:
         """A server's words as one short line, with no key and no terminal codes."""
@@ -198,11 +221,12 @@ def _inner_status(error: Mapping[str, Any]) -> int:
     return 400 if error.get("type") == "invalid_request_error" else 0
 
 
-def _retry_after(headers: Mapping[str, str]) -> float | None:
+def _retry_after(headers: Mapping[str, str], error: Mapping[str, Any]) -> float | None:
     for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
         with suppress(KeyError, ValueError):
             if (seconds := float(headers[name]) * unit) >= 0:
                 return seconds
     with suppress(KeyError, ValueError, OverflowError):
         return max(0, parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time())
-    return None
+    delay = re.search(r"'retryDelay': '(\d+(?:\.\d+)?)s'", str(error.get("details")))  # Gemini
+    return float(delay[1]) if delay else None

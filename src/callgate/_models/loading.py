@@ -5,11 +5,11 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from langchain_core.language_models import BaseChatModel
-from pydantic import SecretStr, ValidationError
+from pydantic import SecretStr
 
 from callgate._core.errors import ModelError
 from callgate._core.imports import without_collecting
-from callgate._models.faults import RETRIES, Diagnosis
+from callgate._models.faults import RETRIES, TIMEOUT, Diagnosis
 from callgate._models.providers import PROVIDERS
 
 DEFAULT_OPENAI_MODEL = "gpt-4o-mini"
@@ -77,18 +77,13 @@ def load_model(
     try:
         if provider in PROVIDERS:
             return _compatible(provider, name, url, key, key_name, options)
-        from callgate._models import packages
-
-        return packages.load(provider, name, url, key, options)
+        return _from_package(provider, name, url, key, options)
     except ModelError:
         raise
     except Exception as error:
-        problem = str(error)
-        if isinstance(error, ValidationError):  # its own text quotes the input, key and all
-            problem = "; ".join(" ".join([*map(str, e["loc"]), e["msg"]]) for e in error.errors())
+        problem = Diagnosis(secrets=(key,) if key else ()).of_setting_up(error)
         if problem.startswith(("Unsupported provider", "Unsupported model_provider")):
             raise ModelError(f"There is no provider {prefix!r}. {_choices()}") from None
-        problem = Diagnosis(secrets=(key,) if key else ()).quote(problem)
         raise ModelError(f"Cannot load {provider}:{name}: {problem}") from None
 
 
@@ -149,6 +144,32 @@ def _local(name: str, base_url: str | None, options: dict[str, Any]) -> BaseChat
     return embedded.load(name or None, **options)
 
 
+def _from_package(
+    provider: str, name: str, url: str, key: str, options: dict[str, Any]
+) -> BaseChatModel:
+    """Set up so that the agent does the retrying."""
+    if provider in ("openai", "azure", "anthropic"):
+        from callgate._models.sdk_client import SharedBlockingClient, SharedClient
+
+        proxy = options.pop("openai_proxy", None) or options.pop("anthropic_proxy", None)
+        options.setdefault("http_async_client", SharedClient(proxy))
+        options.setdefault("http_client", SharedBlockingClient(proxy))
+        options = {"timeout": TIMEOUT, "require_finish_signal": True, **options, "max_retries": 0}
+    if provider in ("openai", "azure"):
+        from callgate._models import openai
+
+        return (openai.load if provider == "openai" else openai.load_azure)(name, url, key, options)
+
+    from langchain.chat_models import init_chat_model
+
+    if provider == "anthropic":  # its SDK adds this to the address
+        url = url.rstrip("/").removesuffix("/v1/messages").removesuffix("/v1")
+    given = {"base_url": url, "api_key": key}
+    options |= {option: value for option, value in given.items() if value}
+    model: BaseChatModel = init_chat_model(name, model_provider=provider, **options)
+    return model
+
+
 def _compatible(
     provider: str, name: str, url: str, key: str, key_name: str, options: dict[str, Any]
 ) -> BaseChatModel:
@@ -158,7 +179,7 @@ def _compatible(
     if key and urlsplit(url).username:
         raise ModelError("Give either a key, or a user and password in the base URL, not both.")
     options = {option: value for option, value in options.items() if value is not None}
-    own = {"timeout", "default_headers", *BaseChatModel.model_fields}
+    own = {"timeout", "default_headers", "temperature", "max_tokens", *BaseChatModel.model_fields}
     settings = {option: options.pop(option) for option in own & options.keys()}
     for option in ("stream", "streaming", "stream_usage"):  # the caller of each request decides
         options.pop(option, None)

@@ -3,6 +3,7 @@
 import os
 import re
 from typing import Any
+from urllib.parse import parse_qs, urlsplit
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResult
@@ -15,12 +16,15 @@ from callgate._core.errors import ModelError
 from callgate._models.draft import Draft, Piece
 from callgate._models.faults import Diagnosis
 from callgate._models.messages import as_chunk, as_message
-from callgate._models.sdk_client import SharedClient
+from callgate._models.sdk_client import SharedBlockingClient, SharedClient
 from callgate._models.wire_in import read_event
 
 _NEEDS_RESPONSES = re.compile(
     r"^gpt-(5\.[6-9]|[6-9])|^(o\d|gpt-5[.\d]*)-pro|codex|deep-research|computer-use"
     r"|-(cyber|daybreak|rosalind|law|healthcare)\b"
+)
+_AZURE_PATH = re.compile(
+    r"(.*?)(?:/openai)?(?:/v1|/deployments/([^/]+))?(?:/chat/completions|/responses)?"
 )
 
 
@@ -68,7 +72,7 @@ class AzureChatModel(_OwnReading, AzureChatOpenAI):
 
 def load(name: str, url: str, key: str, options: dict[str, Any]) -> BaseChatModel:
     # Never `None`: langchain-openai would take an empty OPENAI_BASE_URL for an address.
-    url = url or "https://api.openai.com/v1"
+    url = re.sub(r"/(chat/completions|responses)/?$", "", url) or "https://api.openai.com/v1"
     return OpenAIChatModel(base_url=url, api_key=SecretStr(key), **_settings(name, options))
 
 
@@ -76,14 +80,20 @@ def load_azure(name: str, url: str, key: str, options: dict[str, Any]) -> BaseCh
     """`name` is the deployment's. With no key, `AZURE_OPENAI_AD_TOKEN` is set."""
     if not url:
         raise ModelError("azure: needs an address. Set AZURE_OPENAI_ENDPOINT, or pass base_url.")
-    endpoint = url.rstrip("/").removesuffix("/v1").removesuffix("/openai")
+    # The portal shows a whole target, as in /openai/deployments/NAME/chat/completions?api-version=.
+    parts = urlsplit(url)
+    root, deployment = _AZURE_PATH.fullmatch(parts.path.rstrip("/")).groups()  # type: ignore[union-attr]
+    endpoint = f"{parts.scheme}://{parts.netloc}{root}"
     secret = key or os.environ["AZURE_OPENAI_AD_TOKEN"].strip()
-    version = options.pop("api_version", None) or os.environ.get("OPENAI_API_VERSION")
-    if not version:
+    in_url = parse_qs(parts.query).get("api-version", [""])[0]
+    version = options.pop("api_version", None) or in_url or os.environ.get("OPENAI_API_VERSION")
+    if version in (None, "", "v1", "preview"):
         # Not in `default_headers`, which callbacks and `repr` show. This API takes a bearer too.
-        if key and isinstance(client := options.get("http_async_client"), SharedClient):
-            client.headers["api-key"] = key
-        return load(name, f"{endpoint}/openai/v1", secret, options)
+        for client in (options.get("http_async_client"), options.get("http_client")):
+            if key and isinstance(client, SharedClient | SharedBlockingClient):
+                client.headers["api-key"] = key
+        return load(deployment or name, f"{endpoint}/openai/v1", secret, options)
+    options.setdefault("azure_deployment", deployment)
     # Both are always given, or the client would fall back on OPENAI_API_KEY.
     credentials: dict[str, Any] = {"api_key": secret, "azure_ad_token": None if key else secret}
     return AzureChatModel(

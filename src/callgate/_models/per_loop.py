@@ -4,7 +4,10 @@ import asyncio
 import atexit
 from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextlib import suppress
+from functools import partial
 from typing import Generic, TypeVar
+
+from callgate._core.forks import after_fork
 
 Client = TypeVar("Client")
 
@@ -17,6 +20,7 @@ class PerLoop(Generic[Client]):
     ) -> None:
         self._create, self._close = create, close
         self._open: dict[asyncio.AbstractEventLoop, tuple[Client, AsyncGenerator[Client]]] = {}
+        after_fork(partial(PerLoop._disown, self))
 
     async def get(self) -> Client:
         loop = asyncio.get_running_loop()
@@ -42,6 +46,14 @@ class PerLoop(Generic[Client]):
     async def _release(self, loop: asyncio.AbstractEventLoop) -> None:
         if entry := self._open.pop(loop, None):
             await entry[1].aclose()
+
+    def _disown(self) -> None:
+        """Closing a parent's client, as even its finaliser does, would break it for the parent."""
+        if self._open:
+            import ctypes
+
+            ctypes.pythonapi.Py_IncRef(ctypes.py_object(self._open))  # so it outlives the exit
+            self._open = {}
 
     def _close_all(self) -> None:
         for loop in list(self._open):

@@ -7,7 +7,7 @@ from typing import Any
 from langchain_core.messages import AIMessage, UsageMetadata
 
 from callgate._core.records import Price
-from callgate._models.providers import reports_cost
+from callgate._models.providers import row_of
 from callgate._models.request import remarks
 
 # Their names say nothing of a price: a deployment or a self-hosted model can be called anything.
@@ -34,7 +34,7 @@ def cost_of_reply(reply: AIMessage, prices: Mapping[str, Price]) -> Decimal | No
 
 
 def has_price(provider: str, model: str, prices: Mapping[str, Price]) -> bool:
-    if _given(provider, model, prices) or reports_cost(provider):
+    if _given(provider, model, prices) or row_of(provider).reports_cost:
         return True
     return _listed(provider, model, _ONE_TOKEN) is not None
 

@@ -1,14 +1,14 @@
-"""The OpenAI-compatible servers, as rows of data."""
+"""The providers and their quirks, as rows of data."""
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 
 @dataclass(frozen=True)
 class Provider:
-    url: str | None
+    url: str | None = None
     key_variable: str | None = None
     """`None` for a server of the user's own, which `CALLGATE_BASE_URL` can move."""
     many_vendors: bool = False
@@ -17,8 +17,15 @@ class Provider:
     tool_choices: Literal["all", "strings", "ignored"] = "all"
     stream_options: bool = True
     strict_turns: bool = False
-    """A user's message may not follow a tool's or another of the user's, as in many templates."""
-    renamed_options: Mapping[str, str] = field(default_factory=dict)
+    """The user and the model take turns, the user first, as many chat templates demand."""
+    one_system_message: bool = False
+    """It takes only one, at the start."""
+    sees_images: bool = True
+    """Where that depends on the model, the server's refusal tells."""
+    hides_length: bool = False
+    """It ends a reply with "tool_calls" even where the limit on tokens cut the last call."""
+    renamed_options: Mapping[str, str | None] = field(default_factory=dict)
+    """`None` for one that it refuses, and that a reply can do without."""
     when_forced: Mapping[str, Any] = field(default_factory=dict)
     """Added to a request that forces a call."""
     reply_defaults: Mapping[str, Any] = field(default_factory=dict)
@@ -30,9 +37,10 @@ class Provider:
 
 
 _MAX_TOKENS = {"max_completion_tokens": "max_tokens"}
+_TEMPLATED: dict[str, Any] = {"strict_turns": True, "one_system_message": True}
 
 PROVIDERS = {
-    "compatible": Provider(None, many_vendors=True),
+    "compatible": Provider(many_vendors=True, hides_length=True),
     "deepseek": Provider(
         "https://api.deepseek.com",
         "DEEPSEEK_API_KEY",
@@ -43,20 +51,22 @@ PROVIDERS = {
     "gemini": Provider(
         "https://generativelanguage.googleapis.com/v1beta/openai",
         "GEMINI_API_KEY",
+        one_system_message=True,
+        renamed_options=dict.fromkeys(["seed", "frequency_penalty", "top_k", "store"]),
         first_call_defaults={
             "extra_content": {"google": {"thought_signature": "skip_thought_signature_validator"}}
         },
     ),
     "groq": Provider("https://api.groq.com/openai/v1", "GROQ_API_KEY"),
-    "llamacpp": Provider("http://localhost:8080/v1", tool_choices="strings", strict_turns=True),
-    "lmstudio": Provider("http://localhost:1234/v1", tool_choices="strings", strict_turns=True),
+    "llamacpp": Provider("http://localhost:8080/v1", tool_choices="strings", **_TEMPLATED),
+    "lmstudio": Provider("http://localhost:1234/v1", tool_choices="strings", **_TEMPLATED),
     "mistral": Provider(
         "https://api.mistral.ai/v1",
         "MISTRAL_API_KEY",
         call_id=re.compile(r"[a-zA-Z0-9]{9}"),
         stream_options=False,
-        strict_turns=True,
         renamed_options={**_MAX_TOKENS, "seed": "random_seed"},
+        **_TEMPLATED,
     ),
     "ollama": Provider(
         "http://localhost:11434/v1", tool_choices="ignored", renamed_options=_MAX_TOKENS
@@ -68,11 +78,18 @@ PROVIDERS = {
         renamed_options=_MAX_TOKENS,
         reports_cost=True,
     ),
-    "vllm": Provider("http://localhost:8000/v1", strict_turns=True),
+    "vllm": Provider("http://localhost:8000/v1", hides_length=True, **_TEMPLATED),
+}
+"""Those that the thin client speaks to."""
+
+_PACKAGE = Provider(call_id=re.compile(r"[a-zA-Z0-9_-]{1,40}"))
+_PACKAGES = {
+    "anthropic": replace(_PACKAGE, one_system_message=True),
+    "local": replace(_PACKAGE, sees_images=False),
 }
 
 # Where OpenTelemetry's GenAI conventions spell a provider otherwise than we or LangChain do.
-CONVENTIONAL_NAMES = {
+_CONVENTIONAL_NAMES = {
     "amazon_bedrock": "aws.bedrock",
     "azure": "azure.ai.openai",
     "azure_ai": "azure.ai.inference",
@@ -88,5 +105,9 @@ CONVENTIONAL_NAMES = {
 }
 
 
-def reports_cost(provider: str) -> bool:
-    return provider in PROVIDERS and PROVIDERS[provider].reports_cost
+def row_of(provider: str) -> Provider:
+    return PROVIDERS.get(provider) or _PACKAGES.get(provider, _PACKAGE)
+
+
+def conventional_name(provider: str) -> str:
+    return _CONVENTIONAL_NAMES.get(provider, provider)

@@ -1,7 +1,6 @@
 """Posts a request with aiohttp and yields the JSON that comes back, whole or as events."""
 
 import json
-import urllib.request
 from collections.abc import AsyncGenerator, Mapping
 from typing import Any
 
@@ -9,6 +8,7 @@ import aiohttp
 from yarl import URL
 
 from callgate._core.errors import ModelError
+from callgate._core.proxies import certificates, proxy_for
 from callgate._models.faults import (
     MAX_BODY_BYTES,
     MAX_STREAM_BYTES,
@@ -70,11 +70,14 @@ class Endpoint:
         self.template_checked = False
         self._diagnosis = diagnosis
         self._timeout = timeout
+        if (proxy := proxy_for(url)) and not proxy.lower().startswith("http"):
+            raise ModelError("only an HTTP proxy can be used. Set https_proxy, or no_proxy.")
         self._options: dict[str, Any] = {
             "headers": {"Content-Type": "application/json", **headers},
             "timeout": aiohttp.ClientTimeout(total=timeout, sock_connect=10),
             "allow_redirects": False,  # the conversation and the key go to this address alone
-            "proxy": _proxy_for(url),
+            "proxy": proxy,
+            "ssl": certificates() if url.scheme == "https" else True,
         }
 
     async def post(self, body: bytes) -> AsyncGenerator[Any]:
@@ -142,12 +145,3 @@ async def _read(response: aiohttp.ClientResponse) -> bytes:
         if len(data) > MAX_BODY_BYTES:
             raise too_large(MAX_BODY_BYTES)
     return bytes(data)
-
-
-def _proxy_for(url: URL) -> str | None:
-    # aiohttp's own `trust_env` looks this up, and reads .netrc, in a thread at every request.
-    proxies = urllib.request.getproxies()
-    proxy = proxies.get(url.scheme) or proxies.get("all")
-    if not proxy or urllib.request.proxy_bypass(f"{url.host}:{url.port}"):
-        return None
-    return proxy if "://" in proxy else f"http://{proxy}"

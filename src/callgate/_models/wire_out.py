@@ -1,7 +1,7 @@
 """Writes a Chat Completions request in the form that a provider accepts."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from langchain_core.messages import (
@@ -13,7 +13,7 @@ from langchain_core.messages import (
 from pydantic_core import to_json
 
 from callgate._models.draft import whole_characters
-from callgate._models.history import NO_TEXT, Ids, sendable_name
+from callgate._models.fitting import NO_TEXT, Ids, calls_of, in_order, sendable_name
 from callgate._models.providers import Provider
 from callgate._models.wire_in import REPLY_FIELDS
 
@@ -31,31 +31,35 @@ def encode(body: object) -> bytes:
 def write_messages(messages: Sequence[BaseMessage], provider: Provider, origin: str) -> list[Json]:
     ids = Ids(provider.call_id)
     written: list[Json] = []
-    for message in messages:
+    for message in in_order(messages, provider):
         content = message.content
         if isinstance(message, ToolMessage):
             text = content if isinstance(content, str) else message.text
-            call_id = ids.of_result(message.tool_call_id)
-            written.append({"role": "tool", "tool_call_id": call_id, "content": text})
+            written.append({"role": "tool", "tool_call_id": ids.of_next_result(), "content": text})
         elif isinstance(message, AIMessage):
             written.append(_reply(message, ids, provider, origin))
+        elif message.type in _ROLES and isinstance(content, str):
+            written.append({"role": _ROLES[message.type], "content": content})
         else:
-            unanswered = written and written[-1]["role"] in ("tool", "user")
-            if provider.strict_turns and unanswered and message.type == "human":
-                written.append({"role": "assistant", "content": NO_TEXT})
-            if message.type in _ROLES and isinstance(content, str):
-                written.append({"role": _ROLES[message.type], "content": content})
-            else:
-                written += convert_to_openai_messages([message])
-    return written
+            written += convert_to_openai_messages([message])
+    return list(_taking_turns(written)) if provider.strict_turns else written
+
+
+def _taking_turns(messages: list[Json]) -> Iterator[Json]:
+    last = "system"
+    for message in messages:
+        if message["role"] == "user" and last in ("tool", "user"):
+            yield {"role": "assistant", "content": NO_TEXT}
+        elif message["role"] == "assistant" and last in ("system", "assistant"):
+            yield {"role": "user", "content": NO_TEXT}
+        last = message["role"]
+        yield message
 
 
 def _reply(reply: AIMessage, ids: Ids, provider: Provider, origin: str) -> Json:
     text = reply.content if isinstance(reply.content, str) else reply.text
     written: Json = {"role": "assistant", "content": text or None, **provider.reply_defaults}
-    calls = [_call(call, call["args"], ids) for call in reply.tool_calls]
-    if reply.invalid_tool_calls:  # strict servers refuse arguments that are not JSON
-        calls += [_call(call, {}, ids) for call in reply.invalid_tool_calls]
+    calls = [_call(call, ids) for call in calls_of(reply)]
     if calls:
         calls[0].update(provider.first_call_defaults)
         written["tool_calls"] = calls
@@ -68,9 +72,9 @@ def _reply(reply: AIMessage, ids: Ids, provider: Provider, origin: str) -> Json:
     return written
 
 
-def _call(call: Mapping[str, Any], arguments: Json, ids: Ids) -> Json:
-    function = {"name": sendable_name(call["name"] or ""), "arguments": encode(arguments).decode()}
-    return {"id": ids.of_call(call["id"] or ""), "type": "function", "function": function}
+def _call(call: Mapping[str, Any], ids: Ids) -> Json:
+    function = {"name": sendable_name(call["name"]), "arguments": encode(call["args"]).decode()}
+    return {"id": ids.of_call(call["id"]), "type": "function", "function": function}
 
 
 def write_tools(

@@ -57,7 +57,7 @@ class Curtain:
         return text[:end]
 
 
-def leaked_calls(text: str, tools: Sequence[Mapping[str, Any]], *, recover: bool) -> list[Fragment]:
+def calls_in(text: str, tools: Sequence[Mapping[str, Any]], *, recover: bool) -> list[Fragment]:
     """The calls that make up the whole of `text`, or none if it is an answer.
 
     Raises `MistakeError` for a call that may not be recovered. Beside prose, none may.

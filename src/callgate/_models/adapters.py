@@ -1,0 +1,213 @@
+"""One attempt at a request: through any LangChain chat model, or through the thin client."""
+
+import inspect
+import os
+from collections.abc import Mapping
+from contextlib import aclosing
+from typing import Any
+
+from langchain_core.callbacks import AsyncCallbackManager
+from langchain_core.globals import get_llm_cache
+from langchain_core.language_models import BaseChatModel
+from langchain_core.load import dumpd
+from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
+from langchain_core.messages.ai import add_ai_message_chunks
+from langchain_core.outputs import ChatGeneration, LLMResult
+from langchain_core.runnables import Runnable, RunnableConfig, ensure_config
+from pydantic import SecretStr
+
+from callgate._core.errors import ModelError
+from callgate._models.draft import Draft
+from callgate._models.faults import LONGEST_ATTEMPT, RETRIES, Diagnosis
+from callgate._models.fitting import digest, fitted
+from callgate._models.messages import Chunker, as_message, content_of, ending_of, finish_of
+from callgate._models.providers import PROVIDERS, row_of
+from callgate._models.request import Request
+from callgate._models.wrappers import Wrapping
+
+_ROUTE = ("use_responses_api", "openai_api_base", "azure_endpoint", "anthropic_api_url")
+_TIMEOUTS = ("timeout", "request_timeout", "default_request_timeout")
+_FIRST_PROCESS = os.getpid()
+
+
+def adapter_for(model: BaseChatModel) -> "Adapter":
+    made_for = (model.metadata or {}).get("callgate_provider")
+    return ThinAdapter(model) if made_for in PROVIDERS else Adapter(model)
+
+
+class Adapter:
+    """What must be known of a chat model, and how it is asked."""
+
+    def __init__(self, model: BaseChatModel) -> None:
+        self.model: Any = model
+        self._asked = self.model
+        settings, described = model.metadata or {}, model._get_ls_params()
+        self.provider: str = settings.get("callgate_provider") or described.get("ls_provider", "")
+        self.name: str = described.get("ls_model_name") or model.asdict()["_type"]
+        self.origin = digest(self.provider, self.name, *(getattr(model, n, None) for n in _ROUTE))
+        keys = (v.get_secret_value() for v in vars(model).values() if isinstance(v, SecretStr))
+        key_name = settings.get("callgate_key_name", "the API key")
+        self.diagnosis = Diagnosis(key_name, tuple(filter(None, keys)))
+        self.retries: int = settings.get("callgate_retries", RETRIES)
+        # An OpenAI client that is given no number retries twice.
+        self.retries_itself = getattr(model, "max_retries", 0) != 0
+        timeouts = (getattr(model, name, None) for name in _TIMEOUTS)
+        self.seconds = max([LONGEST_ATTEMPT, *(t for t in timeouts if isinstance(t, int | float))])
+        self._row = row = row_of(self.provider)
+        self.sees_images = row.sees_images and (model.profile or {}).get("image_inputs", True)
+        # langchain-anthropic drops a forced choice while the model thinks.
+        thinking = getattr(model, "thinking", None)
+        thinks = isinstance(thinking, dict) and thinking.get("type") != "disabled"
+        self.can_force = row.tool_choices != "ignored" and not thinks
+        self._bind_parameters = inspect.signature(model.bind_tools).parameters
+        packages = {
+            kind.get_lc_namespace()[0]
+            for kind in type(model).__mro__
+            if issubclass(kind, BaseChatModel)
+        }
+        self._from_package = any(p.startswith("langchain") for p in packages - {"langchain_core"})
+
+    async def fill(self, draft: Draft, request: Request, wrapping: Wrapping, stream: bool) -> None:
+        """Send `request` and add the reply to `draft`."""
+        model = self._bound(request, wrapping.options)
+        messages = fitted(request.messages, self._row, self.origin)
+        # Where `ainvoke` would stream, as under `astream_events`, it completes cut-off arguments.
+        if stream or self._would_stream(self._watchers(wrapping.config)):
+            reply = await _streamed(model, messages, wrapping.config, draft)
+        else:
+            reply = await model.ainvoke(messages, wrapping.config)
+            draft.add(content_of(reply))
+        draft.add(ending_of(reply))
+
+    def _watchers(self, config: RunnableConfig) -> AsyncCallbackManager:
+        config, model = ensure_config(config), self.model
+        return AsyncCallbackManager.configure(
+            config.get("callbacks"),
+            model.callbacks,
+            model.verbose,
+            config.get("tags"),
+            model.tags,
+            config.get("metadata"),
+            model.metadata,
+        )
+
+    def _would_stream(self, watchers: AsyncCallbackManager) -> bool:
+        rules = self.model._should_stream, self.model._should_use_protocol_streaming
+        return any(rule(async_api=True, run_manager=watchers) for rule in rules)
+
+    def _bound(self, request: Request, bound: Mapping[str, Any]) -> Runnable[Any, AIMessage]:
+        model: Runnable[Any, AIMessage] = self._unshared()
+        if request.tools:
+            bound = {name: value for name, value in bound.items() if "tool" not in name}
+            try:
+                model = self._asked.bind_tools(request.tools, **self._tool_options(request))
+            except NotImplementedError:
+                raise ModelError("this model cannot call tools: it has no bind_tools.") from None
+        return model.bind(**bound) if bound else model
+
+    def _unshared(self) -> Any:
+        """In a forked worker, a user's own `ChatOpenAI` would write to its parent's connection."""
+        if os.getpid() != _FIRST_PROCESS and getattr(self._asked, "http_async_client", "") is None:
+            from callgate._models.sdk_client import on_shared_client
+
+            self._asked = on_shared_client(self.model)
+        return self._asked
+
+    def _tool_options(self, request: Request) -> dict[str, Any]:
+        named, choice = self._bind_parameters, request.tool_choice
+        takes_any = any(p.kind is p.VAR_KEYWORD for p in named.values())
+        options: dict[str, Any] = {}
+        if choice and (takes_any or "tool_choice" in named):
+            options["tool_choice"] = choice
+            if choice == "required" and self._from_package:
+                options["tool_choice"] = "any"  # the word that all of LangChain's packages know
+            elif choice == "none" and "anthropic" in self.provider:
+                return {"tool_choice": {"type": "none"}}  # it reads "none" as a tool's name
+        # A provider's package passes what it does not know on to an API that refuses it.
+        takes_parallel = "parallel_tool_calls" in named or (takes_any and not self._from_package)
+        if not request.parallel_tool_calls and takes_parallel:
+            options["parallel_tool_calls"] = False
+        return options
+
+
+class ThinAdapter(Adapter):
+    """Reads the thin client's pieces itself, as LangChain's machinery costs more than a request.
+
+    Callbacks are told of the same reading. Only a cache needs the machinery.
+    """
+
+    def __init__(self, model: BaseChatModel) -> None:
+        super().__init__(model)
+        self.origin, self.diagnosis = self.model.origin, self.model.diagnosis
+
+    async def fill(self, draft: Draft, request: Request, wrapping: Wrapping, stream: bool) -> None:
+        model, watchers = self.model, self._watchers(wrapping.config)
+        if model.cache or (model.cache is None and get_llm_cache() is not None):
+            await super().fill(draft, request, wrapping, stream)
+            return
+        options = dict(wrapping.options)
+        if request.tools:
+            options["tools"], options["tool_choice"] = request.tools, request.tool_choice
+            options["parallel_tool_calls"] = request.parallel_tool_calls
+        disabled = model.disable_streaming is True or (model.disable_streaming and request.tools)
+        options["stream"] = (stream or self._would_stream(watchers)) and not disabled
+        draft.metadata["model_name"] = self.name
+        if model.rate_limiter:
+            await model.rate_limiter.aacquire()
+        watcher: Any = watchers.handlers and await self._announce(watchers, request, options)
+        chunker = Chunker(draft, watcher.run_id) if watcher and options["stream"] else None
+        try:
+            async with aclosing(model.pieces(request.messages, **options)) as pieces:
+                async for piece in pieces:
+                    draft.add(piece)
+                    if chunker and (chunk := chunker.after(piece)):
+                        await watcher.on_llm_new_token(chunk.text, chunk=chunk)
+        except BaseException as error:
+            if watcher:
+                await watcher.on_llm_error(error)
+            raise
+        if chunker:
+            chunk = chunker.last()
+            await watcher.on_llm_new_token(chunk.text, chunk=chunk)
+        if watcher:
+            reply = ChatGeneration(message=as_message(draft, watcher.run_id))
+            await watcher.on_llm_end(LLMResult(generations=[[reply]]))
+
+    async def _announce(
+        self, watchers: AsyncCallbackManager, request: Request, options: dict[str, Any]
+    ) -> Any:
+        watchers.add_metadata(dict(self.model._get_ls_params()))
+        [watcher] = await watchers.on_chat_model_start(
+            dumpd(self.model),
+            [list(request.messages)],
+            invocation_params=self.model.asdict() | options,
+            batch_size=1,
+        )
+        return watcher
+
+
+async def _streamed(
+    model: Runnable[Any, AIMessage],
+    messages: list[BaseMessage],
+    config: RunnableConfig,
+    draft: Draft,
+) -> AIMessage:
+    chunks: list[Any] = []
+    stream: Any = model.astream(messages, config)
+    async with aclosing(stream):
+        async for chunk in stream:
+            draft.add(content_of(chunk))
+            chunks.append(chunk)
+    if not isinstance(chunks[0], AIMessageChunk):  # a model that cannot stream yields its reply
+        whole: AIMessage = chunks[0]
+        return whole
+    reply = add_ai_message_chunks(*chunks)
+    for chunk in chunks:  # adding chunks up joins a name or a reason that came twice
+        reply.response_metadata.update(
+            (k, v) for k, v in chunk.response_metadata.items() if v and isinstance(v, str)
+        )
+    calls = draft.joiner.calls
+    from_server = "model_provider" in reply.response_metadata
+    if from_server and not finish_of(reply) and calls and not calls[-1].closed:
+        reply.response_metadata["finish_reason"] = "length"
+    return reply
