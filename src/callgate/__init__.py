@@ -40,11 +40,14 @@ if TYPE_CHECKING:
     from callgate._surfaces.cli.app import cli
     from callgate._surfaces.trials.compare import compare
     from callgate._surfaces.trials.comparison import Comparison
+    from callgate._surfaces.trials.evaluate import evaluate
+    from callgate._surfaces.trials.evaluation import Evaluation
 
 # Imported on first use, so that a program pays only for the libraries that it needs.
 _LAZY = {
     "Agent": "_agent",
     "Comparison": "_surfaces.trials.comparison",
+    "Evaluation": "_surfaces.trials.evaluation",
     "Handle": "_run.handle",
     "MCPTools": "_sources.mcp_client",
     "PausedRun": "_store.store",
@@ -54,6 +57,7 @@ _LAZY = {
     "compare": "_surfaces.trials.compare",
     "context": "_core.policy",
     "conversation_id": "_core.policy",
+    "evaluate": "_surfaces.trials.evaluate",
     "idempotency_key": "_core.policy",
     "load_model": "_models.loading",
     "mcp_tools": "_sources.mcp_client",
@@ -72,6 +76,7 @@ __all__ = [
     "Comparison",
     "Decision",
     "Decline",
+    "Evaluation",
     "Event",
     "Handle",
     "Limits",
@@ -97,6 +102,7 @@ __all__ = [
     "compare",
     "context",
     "conversation_id",
+    "evaluate",
     "idempotency_key",
     "load_model",
     "mcp_tools",

@@ -4,9 +4,11 @@ from itertools import count
 
 import pytest
 from langchain_core.messages import AIMessage
+from langchain_core.prompts import ChatPromptTemplate
 from langchain_core.tools import tool
+from pydantic import BaseModel
 
-from callgate import Agent, Limits, ModelError, RunNotFoundError, Store, compare, policy
+from callgate import Agent, Limits, ModelError, Price, RunNotFoundError, Store, compare, policy
 from callgate.testing import ScriptedModel, call
 from prompts.scratchpad import full, shorten_old
 
@@ -27,6 +29,12 @@ SCRIPTS = {
 }
 
 
+def assert_alike(comparison):
+    assert comparison.identical
+    for by_engine in (comparison.requests, comparison.endings):
+        assert by_engine["executor"] == by_engine["loop"] == by_engine["graph"]
+
+
 @pytest.mark.parametrize("replies", SCRIPTS.values(), ids=SCRIPTS)
 def test_the_engines_match_and_nothing_runs_twice(desk, engine, replies):
     Agent(desk.tools, model=ScriptedModel(replies)).run("Hi")
@@ -34,11 +42,66 @@ def test_the_engines_match_and_nothing_runs_twice(desk, engine, replies):
     desk.ran.clear()
     model = ScriptedModel(replies)
     comparison = compare(Agent(desk.tools, model=model, engine=engine), "Hi")
-    assert comparison.requests["executor"] == comparison.requests["loop"]
-    assert comparison.endings["executor"] == comparison.endings["loop"]
+    assert_alike(comparison)
     assert len(comparison.requests["loop"]) == len(model.requests) == len(replies)
-    assert comparison.identical
     assert sorted(desk.ran) == sorted(once)
+
+
+def spending(*calls):
+    usage = {"input_tokens": 900, "output_tokens": 100, "total_tokens": 1000}
+    return AIMessage("", tool_calls=[{**c, "id": c["name"]} for c in calls], usage_metadata=usage)
+
+
+class Total(BaseModel):
+    amount: int
+
+
+PRICE, ANSWER = call("price", product="a"), call("final_answer", amount=7)
+PRICES = {"scripted": Price(input=1000, output=1000)}
+ENDINGS = {
+    "tokens": ({"limits": Limits(tokens=10)}, [spending(PRICE)], "stopped (tokens)"),
+    "cost": ({"limits": Limits(cost=0.5), "prices": PRICES}, [spending(PRICE)], "stopped (cost)"),
+    "no time at all": ({"limits": Limits(seconds=1e-9)}, [], "stopped (seconds)"),
+    "a value": ({"output_type": Total}, [PRICE, call("final_answer"), ANSWER], "done"),
+    "words for a value": ({"output_type": Total}, ["Seven."] * 3, "stopped (failed_rounds)"),
+    "words, then a value": ({"output_type": Total}, ["Seven.", ANSWER], "done"),
+    "a pause beside a read": (
+        {},
+        [[PRICE, call("refund", amount=1)]],
+        "paused for approval of refund",
+    ),
+}
+
+
+@pytest.mark.parametrize(("options", "replies", "ending"), ENDINGS.values(), ids=ENDINGS)
+def test_the_engines_end_alike(desk, options, replies, ending):
+    comparison = compare(Agent(desk.tools, model=ScriptedModel(replies), **options), "Hi")
+    assert_alike(comparison)
+    assert comparison.endings["graph"] == ending
+    assert comparison.runs["graph"].value == (Total(amount=7) if ending == "done" else None)
+
+
+@pytest.mark.parametrize(
+    ("last", "ending"),
+    [("249.", "done"), (call("refund", amount=1), "paused for approval of refund")],
+)
+def test_a_sub_agent_runs_once_for_all_engines(desk, engine, last, ending):
+    model = ScriptedModel([PRICE, last])
+    clerk = Agent(desk.tools, name="clerk", model=model).as_tool(description="A clerk.")
+    replies = [call("clerk", input="Price?"), "Done."]
+    comparison = compare(Agent([clerk], model=ScriptedModel(replies), engine=engine), "Hi")
+    assert_alike(comparison)
+    assert comparison.endings[engine] == ending
+    assert (len(model.requests), desk.ran) == (2, [("price", "a")])
+
+
+def test_variables_fill_the_prompt_in_each_kind_of_comparison(desk):
+    messages = [("human", "{shop}: {input}"), ("placeholder", "{agent_scratchpad}")]
+    model = ScriptedModel([ANSWER] * 2)
+    agent = Agent(desk.tools, prompt=ChatPromptTemplate(messages), model=model, output_type=Total)
+    for agents, fault in [(agent, None), ({"a": agent}, None), (agent, "tool-error")]:
+        sides = compare(agents, "Hi", variables={"shop": "Lamps"}, fault=fault).requests.values()
+        assert {side[0]["messages"][0]["content"] for side in sides} == {"Lamps: Hi"}
 
 
 def test_a_timeout_is_replayed_without_waiting():

@@ -55,8 +55,8 @@ def report(result):
         ("status: paused", ["OK"], ["ended done"]),
     ],
 )
-def test_expectations(evaluate, engine, expectation, replies, problems):
-    result = evaluate(f"- ask: Hi\n  {expectation}", replies, "--json", "--engine", engine)
+def test_expectations(evaluate, expectation, replies, problems):
+    result = evaluate(f"- ask: Hi\n  {expectation}", replies, "--json")
     assert report(result)["conversations"][0]["problems"] == problems
     assert result.exit_code == (1 if problems else 0)
 

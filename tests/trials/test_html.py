@@ -1,6 +1,6 @@
 from html.parser import HTMLParser
 
-from callgate import Agent, compare
+from callgate import Agent, compare, evaluate
 from callgate.testing import ScriptedModel, call
 
 NASTY = "</div><img src=x onerror=alert(1)> {colour} &amp;"
@@ -38,6 +38,13 @@ def test_a_comparison_shows_all_its_text_as_text(desk):
         page = Page(comparison)
         assert page.tags == {"div", "b", "p", "table", "tr", "th", "td"}
         assert NASTY in page.text
+
+
+def test_an_evaluation_shows_all_its_text_as_text(desk):
+    models = {NASTY: agent(desk).model}
+    page = Page(evaluate(agent(desk), [{"ask": NASTY, "omits": NASTY}], models=models))
+    assert page.tags == {"div", "b", "p", "table", "tr", "th", "td"}
+    assert page.text.count(NASTY) == 7  # the model twice, the name, a problem, 2 calls, the answer
 
 
 def test_a_paused_run_shows_what_waits(desk):

@@ -65,6 +65,12 @@ def test_compare_shows_each_answer_and_runs_no_write(command, desk):
     assert "answer: About 100." in result.stdout
 
 
+def test_compare_exits_1_when_a_model_cannot_be_set_up_and_shows_the_others(command):
+    result = command("compare", "How much", *MODELS, "--model", "groq:x")
+    assert result.exit_code == 1
+    assert "answer: 249." in result.stdout
+
+
 def test_compare_with_one_model_compares_the_engines(command, desk):
     shown = json.loads(command("compare", "How much", *MODELS[:2], "--json").stdout)
     assert [side["label"] for side in shown["sides"]] == ["executor", "loop", "graph"]

@@ -21,6 +21,8 @@ _COLOURS = {
     "ok": "#14b8a6",
     "assistant": "#22c55e",
     "answer": "#22c55e",
+    "passed": "#22c55e",
+    "failed": "#ef4444",
 }
 _GREY, _AMBER = "#888888", "#f59e0b"
 _TROUBLE = ("pending", "error", "timeout", "unknown", "refused", "declined", "expired")
@@ -28,6 +30,15 @@ _TROUBLE = ("pending", "error", "timeout", "unknown", "refused", "declined", "ex
 
 def html_box(lines: Iterable[Line]) -> str:
     return _BOX.format(_lines(lines))
+
+
+def html_table(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    def row(tag: str, cells: Sequence[str]) -> str:
+        return "".join(f'<{tag} style="{_CELL}">{escape(cell)}</{tag}>' for cell in cells)
+
+    lines = [row("th", columns), *(row("td", cells) for cells in rows)]
+    body = "".join(f"<tr>{line}</tr>" for line in lines)
+    return _BOX.format(f'<table style="font-size:inherit">{body}</table>')
 
 
 def html_columns(

@@ -68,7 +68,7 @@ def register(app: typer.Typer, script: Script) -> None:
         context: ContextOption = None,
         as_json: JsonOption = False,
     ) -> None:
-        """Show the two engines request by request; or several models, prompts or scratchpads."""
+        """Show the three engines request by request; or several models, prompts or scratchpads."""
         from callgate._surfaces.trials.compare import compare
 
         agent = script.original.replace(**given(engine=engine))
@@ -95,8 +95,10 @@ def register(app: typer.Typer, script: Script) -> None:
             print_json(_json(comparison))
         else:
             _print(comparison)
-        failed = any(ending.startswith("failed") for ending in comparison.endings.values())
-        raise typer.Exit(1 if failed or not (several or fault or comparison.identical) else 0)
+        if several:  # they may differ, and a model that could not be set up has no run
+            ran = [run for run in comparison.runs.values() if run.status != "failed"]
+            raise typer.Exit(0 if len(ran) == len(sides) else 1)
+        raise typer.Exit(0 if fault or comparison.identical else 1)
 
 
 def _prompt(spec: str) -> Any:

@@ -16,12 +16,12 @@ from callgate._surfaces.cli.common import (
     ModelsOption,
     Script,
     given,
+    parse_context,
     print_json,
     print_table,
     say,
 )
-
-_ANSWER_CHARS = 200
+from callgate._surfaces.trials.evaluation import Evaluation, Row, by_model, short_answers, table
 
 
 def register(app: typer.Typer, script: Script) -> None:
@@ -38,59 +38,52 @@ def register(app: typer.Typer, script: Script) -> None:
         as_json: JsonOption = False,
     ) -> None:
         """Play conversations and check their calls and answers. Only read-only tools run."""
-        from callgate._surfaces.trials.evaluate import play, report, with_models
-        from callgate._surfaces.trials.suite import read_suite
+        from callgate._surfaces.trials.evaluate import evaluate_all, suite_for
 
-        suite = read_suite(file, [tool.name for tool in script.original.tools])
-        shared = [*_pairs(suite.context), *(context or ())]
-        plays = [(c, script.context([*shared, *_pairs(c.context)])) for c in suite.conversations]
-        plays *= repeat
-        agents = with_models(script.original.replace(**given(engine=engine)), models)
-        reports = []
-        for model, agent in agents.items():
-            say(model, style="bold", err=True)
-            attempts = []
-            for number, (conversation, caller) in enumerate(plays, 1):
-                with redirect_stdout(sys.stderr):  # a tool may print
-                    attempts.append(attempt := play(agent, conversation, caller))
-                verdict, style = ("FAIL", "red") if attempt.problems else ("pass", "green")
-                progress = f"[{number}/{len(plays)}] {verdict} {attempt.name}"
-                say(f"{progress} ({attempt.seconds:.1f} s)", style=style, err=True)
-            reports.append(report(model, attempts))
+        agent = script.original.replace(**given(engine=engine))
+        suite = suite_for(agent, file)
+        shared = {**script.context(None), **suite.context, **parse_context(context)}
+        for conversation in suite.conversations:
+            merged = shared | conversation.context
+            conversation.context = {key: value for key, value in merged.items() if value != ""}
+        plays = suite.conversations * repeat
+
+        def tell(number: int, row: Row) -> None:
+            if number == 1:
+                say(row["model"], style="bold", err=True)
+            verdict, style = ("pass", "green") if row["passed"] else ("FAIL", "red")
+            progress = f"[{number}/{len(plays)}] {verdict} {row['name']}"
+            say(f"{progress} ({row['seconds']:.1f} s)", style=style, err=True)
+
+        with redirect_stdout(sys.stderr):  # a tool may print
+            evaluation = evaluate_all(agent, plays, models, tell=tell)
         if as_json:
-            print_json({"models": reports})
+            print_json(_json(evaluation))
         else:
-            _print(reports)
-        raise typer.Exit(0 if all(each["pass_rate"] >= min_pass for each in reports) else 1)
+            _print(evaluation)
+        say(evaluation.note, style="dim", err=True)
+        raise typer.Exit(0 if all(m["pass_rate"] >= min_pass for m in evaluation.summary) else 1)
 
 
-def _pairs(context: dict[str, str]) -> list[str]:
-    return [f"{key}={value}" for key, value in context.items()]
+def _json(evaluation: Evaluation) -> dict[str, Any]:
+    def without(row: Row, *keys: str) -> Row:
+        return {key: value for key, value in row.items() if key not in ("score", *keys)}
+
+    models = [
+        without(summary) | {"conversations": [without(row, "model", "runs") for row in rows]}
+        for summary, rows in zip(evaluation.summary, by_model(evaluation).values(), strict=True)
+    ]
+    return {"models": models, "note": evaluation.note}
 
 
-def _print(reports: list[dict[str, Any]]) -> None:
-    for each in reports:
-        for failed in (c for c in each["conversations"] if not c["passed"]):
-            say(f"\n{each['model']}: {failed['name']}", style="bold")
-            for problem in failed["problems"]:
-                say(f"  {problem}", style="red")
-            for call in failed["calls"]:
-                say(f"  → {call['name']} {call['arguments']}", style="dim")
-            for answer in filter(None, failed["answers"]):
-                say(f"  {' '.join(answer.split())[:_ANSWER_CHARS]}", style="dim")
+def _print(evaluation: Evaluation) -> None:
+    for failed in (row for row in evaluation.rows if not row["passed"]):
+        say(f"\n{failed['model']}: {failed['name']}", style="bold")
+        for problem in failed["problems"]:
+            say(f"  {problem}", style="red")
+        for call in failed["calls"]:
+            say(f"  → {call['name']} {call['arguments']}", style="dim")
+        for answer in short_answers(failed):
+            say(f"  {answer}", style="dim")
     say()
-    print_table(
-        ["Model", "Passed", "Rate", "Steps", "Seconds", "Tokens", "Cost"],
-        [
-            [
-                each["model"],
-                f"{each['passed']}/{each['total']}",
-                f"{each['pass_rate']:.0%}",
-                each["steps"],
-                f"{each['seconds']:.1f}",
-                each["tokens"],
-                None if each["cost"] is None else f"${each['cost']:.4f}",
-            ]
-            for each in reports
-        ],
-    )
+    print_table(*table(evaluation))

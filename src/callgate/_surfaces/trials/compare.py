@@ -2,15 +2,17 @@
 
 import time
 from collections.abc import Mapping
-from typing import get_args
+from dataclasses import replace
+from typing import Any, get_args
 
 from callgate._agent import Agent
 from callgate._core.errors import ModelError, UsageError
 from callgate._core.policy import Context
 from callgate._core.records import EngineName
+from callgate._run.prompt import as_template
 from callgate._surfaces.trials.comparison import Comparison, Fault, ending
 from callgate._surfaces.trials.recording import Recorder
-from callgate._surfaces.trials.sandbox import sandboxed
+from callgate._surfaces.trials.sandbox import Sandbox
 
 
 def compare(
@@ -18,6 +20,7 @@ def compare(
     text: str,
     *,
     context: Context | None = None,
+    variables: Mapping[str, Any] | None = None,
     fault: Fault | None = None,
 ) -> Comparison:
     """Show, request by request, how `text` is answered. Nothing is written to a store.
@@ -27,29 +30,33 @@ def compare(
             engines are given the same replies and results. Several, by label, each run for
             themselves; only their `read_only` tools really run.
         context: Facts about the caller, as for `Agent.run`.
+        variables: Values for the prompt's other fields.
         fault: Give one agent's engines, the stock `AgentExecutor` and the textbook loop a scripted
             reply with this fault. No model is asked, and no tool runs.
     """
+
+    def filled(agent: Agent) -> Agent:
+        return agent.replace(prompt=as_template(agent.prompt).partial(**variables or {}))
+
     if fault is not None:
         from callgate._surfaces.trials.faults import compare_on_fault
 
         if not isinstance(agents, Agent):
             raise UsageError("A fault is scripted, so it takes one agent, model and prompt.")
-        return compare_on_fault(agents, text, context, fault)
+        return compare_on_fault(filled(agents), text, context, fault)
     if isinstance(agents, Agent):
-        return _engines(agents, text, context)
+        return _engines(filled(agents), text, context)
     if not isinstance(agents, Mapping) or not agents:
         raise UsageError("compare takes an Agent, or a dict of agents by label.")
-    note = "Each side ran for itself. Only read-only tools really ran."
-    comparison = Comparison(requests={}, endings={}, runs={}, seconds={}, note=note)
+    comparison, sandbox = Comparison(requests={}, endings={}, runs={}, seconds={}), Sandbox()
     for label, agent in agents.items():
         try:
-            _record(comparison, label, sandboxed(agent), text, context)
+            _record(comparison, label, sandbox.of(filled(agent)), text, context)
         except ModelError as error:  # the other sides are still worth seeing
             comparison.endings[label] = f"failed: {error}"
             if error.run:
                 comparison.runs[label] = error.run
-    return comparison
+    return replace(comparison, note=f"Each side ran for itself. {sandbox.note}")
 
 
 def _engines(agent: Agent, text: str, context: Context | None) -> Comparison:

@@ -58,7 +58,8 @@ def compare_on_fault(agent: Agent, text: str, context: Context | None, fault: Fa
         ]
     for engine in get_args(EngineName):
         label, recorder = f"callgate {engine}", Recorder()
-        ours = agent.replace(engine=engine, tools=tools, model=ScriptedModel([reply, _ANSWER]))
+        model = ScriptedModel([reply, _ANSWER])
+        ours = agent.replace(engine=engine, tools=tools, model=model, output_type=None)
         comparison.runs[label] = run = recorder.run(ours, text, context)
         comparison.requests[label] = recorder.requests
         close(label, ending(run))

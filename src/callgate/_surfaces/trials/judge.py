@@ -2,11 +2,12 @@
 
 import json
 import re
-import unicodedata
 from collections.abc import Iterator
 from typing import Any
 
+from callgate._core.output import FINAL_ANSWER
 from callgate._core.records import Call, Run
+from callgate._core.text import unaccented
 from callgate._surfaces.trials.suite import ExpectedCall, Turn
 
 
@@ -21,7 +22,7 @@ def problems(turn: Turn, run: Run) -> Iterator[str]:
         arguments = ", ".join(f"{key}={' or '.join(v)}" for key, v in wanted.arguments.items())
         yield f"did not call {' or '.join(wanted.tool)}" + (arguments and f" with {arguments}")
     for call in run.calls:
-        if turn.calls == [] or call.name in turn.forbidden:
+        if (turn.calls == [] and call.name != FINAL_ANSWER) or call.name in turn.forbidden:
             yield f"called {call.name}"
     for options in turn.contains:
         if not any(mentions(run.output, option) for option in options):
@@ -48,8 +49,7 @@ def mentions(text: str, wanted: str) -> bool:
 
 
 def _fold(text: str) -> str:
-    plain = unicodedata.normalize("NFKD", text.casefold().replace("ł", "l").replace("’", "'"))
-    return " ".join(re.sub(r"[\u0300-\u036f]", "", plain).split())
+    return " ".join(unaccented(text).casefold().replace("’", "'").split())
 
 
 def _ungrouped(text: str) -> str:

@@ -1,14 +1,16 @@
-"""A copy of an agent that cannot change anything."""
+"""Copies of an agent that share nothing with it, and that cannot change anything."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from copy import deepcopy
-from typing import Any
+from functools import cache
+from typing import Any, cast
 
 from langchain_core.tools import BaseTool
 
 from callgate._agent import Agent
 from callgate._core.policy import policy_of
+from callgate._run.subagent import SubAgent
 
 SIMULATED = json.dumps({"status": "done", "simulated": True})
 
@@ -24,7 +26,7 @@ class StandIn(BaseTool):
 
     @classmethod
     def of(cls, tool: BaseTool, answer: Answer) -> "StandIn":
-        kept = ("name", "description", "args_schema", "metadata")
+        kept = ("name", "description", "args_schema", "metadata", "return_direct")
         return cls(original=tool, answer=answer, **{key: getattr(tool, key) for key in kept})
 
     @property
@@ -42,18 +44,66 @@ class StandIn(BaseTool):
         return self.answer(arguments)
 
 
-def detached(agent: Agent, **changes: Any) -> Agent:
-    """The agent with no store, no hook, and no fallback to answer in its model's place."""
-    return agent._apart(on_stop=None, fallback=None, verbose=False, **changes)
+class Sandbox:
+    """Makes agents of which only `read_only` tools really run, and notes what that kept back."""
+
+    def __init__(self) -> None:
+        self._undeclared: set[str] = set()
+
+    def of(self, agent: Agent, results: Mapping[str, str] | None = None) -> Agent:
+        """A tool that has a result in `results` gives that, whatever its policy."""
+
+        def harmless(tool: BaseTool) -> BaseTool:
+            if results and tool.name in results:
+                return StandIn.of(tool, lambda _: results[tool.name])
+            if policy_of(tool).read_only or isinstance(tool, SubAgent):
+                return tool
+            return StandIn.of(tool, lambda _: self._simulate(tool))
+
+        return detached(agent, harmless)
+
+    @property
+    def note(self) -> str:
+        note = "Only read-only tools really ran."
+        if names := ", ".join(sorted(self._undeclared)):
+            note += (
+                f" Simulated, so the model got no real result: {names}."
+                " Put @policy(read_only=True) above each tool that changes nothing."
+            )
+        return note
+
+    def _simulate(self, tool: BaseTool) -> str:
+        if policy_of(tool).approval is None:  # else its author has said that it writes
+            self._undeclared.add(tool.name)
+        return SIMULATED
 
 
-def sandboxed(agent: Agent, results: Mapping[str, str] | None = None) -> Agent:
-    """Only `read_only` tools really run, and not even those that have a result in `results`."""
-    results = results or {}
+def detached(agent: Agent, change: Callable[[BaseTool], BaseTool] = lambda tool: tool) -> Agent:
+    """The agent and its sub-agents with no store, no hook, and no fallback for their models."""
 
-    def harmless(tool: BaseTool) -> BaseTool:
-        if policy_of(tool).read_only and tool.name not in results:
+    def apart(tool: BaseTool) -> BaseTool:
+        if not isinstance(tool, SubAgent):
             return tool
-        return StandIn.of(tool, lambda _: results.get(tool.name, SIMULATED))
+        # Made at first need, since an agent may be among its own tools.
+        runner = cache(lambda: detached(_agent_of(tool), change)._runner())
+        return tool.model_copy(update={"runner": runner})
 
-    return detached(agent, tools=[harmless(tool) for tool in agent.tools])
+    tools = [apart(change(tool)) for tool in agent.tools]
+    model = first_model(agent.model)
+    return agent._apart(tools=tools, model=model, fallback=None, on_stop=None, verbose=False)
+
+
+def first_model(model: Any) -> Any:
+    return model[0] if model and isinstance(model, list | tuple) else model
+
+
+def tool_names(agent: Agent, seen: tuple[Agent, ...] = ()) -> Iterator[str]:
+    """Those of its sub-agents too."""
+    for tool in () if agent in seen else agent.tools:
+        yield tool.name
+        if isinstance(tool, SubAgent):
+            yield from tool_names(_agent_of(tool), (*seen, agent))
+
+
+def _agent_of(tool: SubAgent) -> Agent:
+    return cast(Agent, tool.runner().settings)

@@ -1,9 +1,12 @@
-"""The YAML file of conversations that `eval` runs."""
+"""The conversations that `evaluate` plays, from a YAML file or from Python."""
 
 import json
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Mapping
+from datetime import date
+from numbers import Number
+from os import PathLike
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, TypeAlias
 
 import yaml
 from pydantic import (
@@ -21,17 +24,32 @@ from callgate._core.errors import UsageError
 MAX_BYTES = 1_000_000
 _MAX_DEPTH = 30
 
+Cases: TypeAlias = str | PathLike[str] | Mapping[str, Any] | Iterable[str | Mapping[str, Any]]
+
 
 def _listed(value: Any) -> Any:
-    return value if isinstance(value, list) else [value]
+    return list(value) if isinstance(value, list | tuple | set) else [value]
+
+
+def _as_typed(value: Any) -> Any:
+    """A value from Python, as it would stand in the file."""
+    return str(value) if isinstance(value, Number | date) else value
+
+
+def _question_alone(value: Any) -> Any:
+    return {"ask": value} if isinstance(value, str) else value
 
 
 def _as_the_model_reads_it(result: Any) -> str:
-    return result if isinstance(result, str) else json.dumps(result, ensure_ascii=False)
+    return (
+        result if isinstance(result, str) else json.dumps(result, ensure_ascii=False, default=str)
+    )
 
 
 Results = dict[str, Annotated[str, BeforeValidator(_as_the_model_reads_it)]]
-Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+Text = Annotated[
+    str, StringConstraints(strip_whitespace=True, min_length=1), BeforeValidator(_as_typed)
+]
 Texts = Annotated[list[Text], BeforeValidator(_listed)]
 AnyOf = Annotated[Texts, Field(min_length=1)]
 
@@ -58,17 +76,21 @@ class Turn(_Strict):
     contains: Annotated[list[AnyOf], BeforeValidator(_listed)] = []
     omits: Texts = []
     status: Literal["done", "paused", "stopped"] | None = None
+    expected: Any = None
+    """For a scorer of the user's own."""
 
 
 class Conversation(_Strict):
     name: str = ""
-    context: dict[str, str] = {}
+    context: dict[str, Any] = {}
+    variables: dict[str, Any] = {}
     results: Results = {}
-    turns: Annotated[list[Turn], Field(min_length=1)]
+    turns: Annotated[list[Annotated[Turn, BeforeValidator(_question_alone)]], Field(min_length=1)]
 
     @model_validator(mode="before")
     @classmethod
     def _single_turn(cls, value: Any) -> Any:
+        value = _question_alone(value)
         if not isinstance(value, dict) or "turns" in value:
             return value
         own = {key: item for key, item in value.items() if key in cls.model_fields}
@@ -84,14 +106,16 @@ class Conversation(_Strict):
 
 
 class Suite(_Strict):
-    context: dict[str, str] = {}
+    context: dict[str, Any] = {}
+    variables: dict[str, Any] = {}
     results: Results = {}
     conversations: Annotated[list[Conversation], Field(min_length=1)]
 
     @model_validator(mode="after")
-    def _share_results(self) -> Self:
+    def _share(self) -> Self:
         for conversation in self.conversations:
             conversation.results = self.results | conversation.results
+            conversation.variables = self.variables | conversation.variables
         return self
 
 
@@ -117,26 +141,31 @@ class _Loader(yaml.BaseLoader):
         return mapping
 
 
-def read_suite(path: Path, tools: Collection[str]) -> Suite:
-    """Read and check a file. `tools` are the names that it may mention."""
+def read_suite(cases: Cases, tools: Collection[str]) -> Suite:
+    """Read and check a file, or what it would hold. `tools` are the names that it may mention."""
+    source = cases if isinstance(cases, str | PathLike) else "the cases"
     try:
-        with path.open("rb") as file:
-            content = file.read(MAX_BYTES + 1)
-        if len(content) > MAX_BYTES:
-            raise UsageError(f"it is over {MAX_BYTES:,} bytes")
-        document = yaml.load(content, _Loader) or []
+        document = _read(Path(cases)) if isinstance(cases, str | PathLike) else cases
         suite = Suite.model_validate(
-            document if isinstance(document, dict) else {"conversations": document}
+            document if isinstance(document, Mapping) else {"conversations": document}
         )
     except (OSError, yaml.YAMLError, ValidationError, UsageError) as error:
-        raise UsageError(f"Cannot use {path}: {_cause(error)}.") from None
+        raise UsageError(f"Cannot use {source}: {_cause(error)}.") from None
     for conversation in suite.conversations:
         if unknown := conversation.tool_names() - set(tools):
             raise UsageError(
-                f"Cannot use {path}: {conversation.title!r} names the tool {min(unknown)!r}."
+                f"Cannot use {source}: {conversation.title!r} names the tool {min(unknown)!r}."
                 f" This agent has: {', '.join(tools)}."
             )
     return suite
+
+
+def _read(path: Path) -> Any:
+    with path.open("rb") as file:
+        content = file.read(MAX_BYTES + 1)
+    if len(content) > MAX_BYTES:
+        raise UsageError(f"it is over {MAX_BYTES:,} bytes")
+    return yaml.load(content, _Loader) or []
 
 
 def _cause(error: Exception) -> str:
