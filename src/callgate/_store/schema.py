@@ -9,7 +9,7 @@ from callgate._core.forks import after_fork
 from callgate._store.database import Database
 
 # Listed here so that opening an up-to-date store need not import Alembic.
-REVISIONS = ("0001", "0002", "0003")
+REVISIONS = ("0001", "0002", "0003", "0004")
 VERSION_TABLE = "callgate_alembic_version"
 
 _ADVISORY_LOCK = int.from_bytes(b"callgate")

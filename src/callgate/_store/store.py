@@ -13,12 +13,14 @@ import sqlalchemy as sa
 from callgate._core.errors import RunNotFoundError, UsageError
 from callgate._core.ledger import SavedRun
 from callgate._core.records import Call, Run
-from callgate._core.view import call_view, run_view
+from callgate._core.view import call_view
 from callgate._store import schema, stats
 from callgate._store.database import Database
+from callgate._store.desk import as_of_now
 from callgate._store.forgetting import cut_off, require_one_owner
+from callgate._store.sql_desk import SqlDesk, waiting_runs
 from callgate._store.sql_ledger import SqlLedger
-from callgate._store.tables import IS_PENDING, calls, runs
+from callgate._store.tables import runs
 
 _YEAR_3000 = 32_503_680_000  # a much later expiry would overflow a datetime
 _OUTERMOST = runs.c.parent.is_(None)
@@ -70,11 +72,7 @@ class Store:
     def pending(self, *, agent: str | None = None, user: str | None = None) -> list[PausedRun]:
         """The runs with a call that can still be decided, oldest first. `None` matches any."""
         now = time.time()
-        waiting = sa.select(calls.c.run).where(
-            IS_PENDING, calls.c.deadline.is_(None) | (calls.c.deadline > now)
-        )
-        chosen = [runs.c.number.in_(waiting), _OUTERMOST, *matching(agent=agent, user=user)]
-        found = self._ledger.select(runs.select().where(*chosen).order_by(runs.c.number))
+        found = self._ledger.select(waiting_runs(now).where(*matching(agent=agent, user=user)))
         return [_paused_run(run, now) for run in found.values()]
 
     def runs(
@@ -98,7 +96,7 @@ class Store:
         if before is not None:
             chosen.append(runs.c.number < self._number(before))
         query = runs.select().where(*chosen).order_by(runs.c.number.desc()).limit(_page(limit))
-        return [_as_of_now(run) for run in self._ledger.select(query).values()]
+        return [as_of_now(run) for run in self._ledger.select(query).values()]
 
     def stats(
         self, *, agent: str | None = None, limit: int = 20, before: str | None = None
@@ -153,11 +151,14 @@ class Store:
     def __repr__(self) -> str:
         return f"Store({self._database.name!r})"
 
+    def _desk(self) -> SqlDesk:
+        return SqlDesk(self._database, self._ledger)
+
     def _run(self, run_id: str, **which: str | None) -> Run:
         found = self._ledger.select(runs.select().where(runs.c.id == run_id, *matching(**which)))
         if not found:
             raise RunNotFoundError(f"There is no run {run_id!r}.")
-        return _as_of_now(*found.values())
+        return as_of_now(*found.values())
 
     def _count_to_forget(self, **which: Any) -> int:
         with self._database.reading(slow=True) as connection:
@@ -190,13 +191,6 @@ class _Unopened(Store):
         opened = vars(self).setdefault("_opened", Store(self._url))  # the first thread's wins
         vars(self).update(vars(opened))
         return getattr(opened, name)
-
-
-def _as_of_now(run: SavedRun) -> Run:
-    for call in run.calls.values():
-        for each in call.to_decide:
-            each.outcome = "expired" if each.has_expired(time.time()) else each.outcome
-    return run_view(run)
 
 
 def _page(limit: int) -> int:

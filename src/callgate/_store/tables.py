@@ -126,3 +126,24 @@ calls = sa.Table(
     _partial_index("callgate_calls_pending", "run", IS_PENDING),
     _partial_index("callgate_calls_decided", "run", IS_DECIDED),
 )
+
+notes = sa.Table(
+    "callgate_notes",
+    metadata,
+    sa.Column("number", _Number, primary_key=True),
+    sa.Column("run", AnyText, sa.ForeignKey(runs.c.id, ondelete="CASCADE"), nullable=False),
+    sa.Column("id", AnyText, nullable=False),
+    sa.Column("kind", sa.Text, nullable=False),
+    sa.Column("author", AnyText),
+    sa.Column("created", sa.Double, nullable=False),
+    sa.Column("text", AnyText, nullable=False),
+    sa.Index("callgate_notes_run", "run", "id", unique=True),
+)
+
+counters = sa.Table(
+    "callgate_counters",
+    metadata,
+    sa.Column("key", sa.Text, primary_key=True),
+    sa.Column("total", sa.Double, nullable=False),
+    sa.Column("expires", sa.Double, nullable=False),
+)
