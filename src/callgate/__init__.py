@@ -38,6 +38,8 @@ if TYPE_CHECKING:
     from callgate._store.stats import Stats
     from callgate._store.store import PausedRun, Store
     from callgate._surfaces.cli.app import cli
+    from callgate._surfaces.http.app import asgi
+    from callgate._surfaces.http.site import Card, InboxItem, Site, Source
     from callgate._surfaces.trials.compare import compare
     from callgate._surfaces.trials.comparison import Comparison
     from callgate._surfaces.trials.evaluate import evaluate
@@ -46,13 +48,18 @@ if TYPE_CHECKING:
 # Imported on first use, so that a program pays only for the libraries that it needs.
 _LAZY = {
     "Agent": "_agent",
+    "Card": "_surfaces.http.site",
     "Comparison": "_surfaces.trials.comparison",
     "Evaluation": "_surfaces.trials.evaluation",
     "Handle": "_run.handle",
+    "InboxItem": "_surfaces.http.site",
     "MCPTools": "_sources.mcp_client",
     "PausedRun": "_store.store",
+    "Site": "_surfaces.http.site",
+    "Source": "_surfaces.http.site",
     "Stats": "_store.stats",
     "Store": "_store.store",
+    "asgi": "_surfaces.http.app",
     "cli": "_surfaces.cli.app",
     "compare": "_surfaces.trials.compare",
     "context": "_core.policy",
@@ -73,12 +80,14 @@ __all__ = [
     "CallFinished",
     "CallStarted",
     "CallgateError",
+    "Card",
     "Comparison",
     "Decision",
     "Decline",
     "Evaluation",
     "Event",
     "Handle",
+    "InboxItem",
     "Limits",
     "MCPTools",
     "ModelError",
@@ -90,6 +99,8 @@ __all__ = [
     "ReplyDiscarded",
     "Run",
     "RunNotFoundError",
+    "Site",
+    "Source",
     "Stats",
     "Status",
     "Store",
@@ -98,6 +109,7 @@ __all__ = [
     "ToolError",
     "Usage",
     "UsageError",
+    "asgi",
     "cli",
     "compare",
     "context",

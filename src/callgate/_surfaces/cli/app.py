@@ -13,12 +13,23 @@ from dotenv import load_dotenv
 from typer.core import TyperGroup
 
 from callgate._core.errors import UsageError
-from callgate._surfaces.cli import approvals, compare, evaluate, history, lint, mcp, talk, tools
+from callgate._surfaces.cli import (
+    approvals,
+    compare,
+    evaluate,
+    history,
+    lint,
+    mcp,
+    serve,
+    talk,
+    tools,
+)
 from callgate._surfaces.cli.common import Script, program
 from callgate._surfaces.cli.errors import plain_errors
 
 if TYPE_CHECKING:
     from callgate._agent import Agent
+    from callgate._surfaces.http.site import Site
 
 
 def load_settings() -> None:
@@ -44,13 +55,18 @@ class _Commands(TyperGroup):
 
 
 def cli(
-    agent: Agent, *, default_context: Callable[[], Mapping[str, Any]] | None = None
+    agent: Agent,
+    *,
+    default_context: Callable[[], Mapping[str, Any]] | None = None,
+    site: Site | None = None,
 ) -> typer.Typer:
     """Return a Typer app for this agent. Add commands to it if you like, then call it.
 
     Args:
         agent: If it has no store, the commands use `CALLGATE_STORE`, else a SQLite file.
         default_context: Returns the context to use for keys that `--context` does not give.
+            `serve` never uses it.
+        site: What `serve` shows.
     """
     app = typer.Typer(
         cls=_Commands,
@@ -63,4 +79,5 @@ def cli(
     script = Script(agent, default_context)
     for commands in (talk, tools, lint, approvals, history, compare, evaluate, mcp):
         commands.register(app, script)
+    serve.register(app, script, site)
     return app

@@ -1,0 +1,83 @@
+// Who the visitor is: the site's own customer, one who signed in by e-mail, or a guest.
+
+import { $, explain, kept, request, settings, words } from "./common.js";
+
+export const saved = kept("localStorage", "chat");
+export const framed = window.parent !== window;
+
+// Only listed sites can frame the page. Taken from a link, a token could be a stranger's, whose
+// account would then receive this visitor's conversation.
+const siteToken = framed ? new URLSearchParams(location.hash.slice(1)).get("token") : null;
+
+export async function token() {
+  if (!settings.tokens) return null;
+  const own = siteToken || saved.token;
+  if (!own) return (saved.guest ??= (await (await request("guest", { body: {} })).json()).token);
+  if (saved.guest) {
+    await request("adopt", { token: own, body: { guest: saved.guest } });
+    saved.guest = undefined;
+  }
+  return own;
+}
+
+/** Drop a token that the service refused, and tell whether there is another way in. */
+export function dropToken() {
+  if (!settings.tokens || siteToken) return false;
+  const wasGuest = !saved.token;
+  saved.guest = saved.token = saved.email = undefined;
+  showAccount();
+  return wasGuest;
+}
+
+function showAccount() {
+  const button = $("#account");
+  button.hidden = !settings.mail || Boolean(siteToken);
+  button.textContent = saved.token ? words.sign_out : words.sign_in;
+  button.title = saved.email ? `${words.signed_in} ${saved.email}` : "";
+}
+
+export function offerSignIn({ signedIn, signedOut }) {
+  const dialog = $("dialog");
+  const form = $("#sign-in");
+  const { email, code, next, cancel } = form.elements;
+  const problem = form.querySelector(".problem");
+  let challenge;
+
+  function step(newChallenge) {
+    challenge = newChallenge;
+    code.parentElement.hidden = !challenge;
+    code.value = problem.textContent = "";
+    next.textContent = challenge ? words.sign_in : words.send_code;
+  }
+
+  $("#account").onclick = () => {
+    if (saved.token) {
+      dropToken();
+      return signedOut();
+    }
+    step();
+    dialog.showModal();
+  };
+  email.oninput = () => step();
+  cancel.onclick = () => dialog.close();
+  form.onsubmit = async (event) => {
+    event.preventDefault();
+    next.disabled = true;
+    try {
+      if (!challenge) {
+        step((await (await request("sign-in/code", { body: { email: email.value } })).json()).challenge);
+        return code.focus();
+      }
+      const body = { challenge, code: code.value };
+      Object.assign(saved, await (await request("sign-in", { body })).json());
+      dialog.close();
+      showAccount();
+      signedIn();
+    } catch (error) {
+      problem.textContent = explain(error);
+    } finally {
+      next.disabled = false;
+    }
+  };
+  showAccount();
+}

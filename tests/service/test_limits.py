@@ -1,0 +1,89 @@
+"""What a public chat refuses, before the model is asked."""
+
+from contextlib import closing
+
+import psycopg
+
+from callgate import Store, asgi
+from tests.service.clients import Person, answer, http, serving, until
+from tests.service.conftest import everywhere, stored
+
+
+def test_a_long_message_or_a_large_body_is_refused(url, kiosk):
+    ann = Person(url)
+
+    assert (long := ann.say("ż" * 4001)).status == 413
+    assert "4000" in long.last["message"]
+    assert ann.say("Hello", state="x" * 2_000_001).code == "too_large"
+    assert kiosk.model.heard == []
+    assert ann.say("ż" * 4000).status == 200
+
+
+def test_a_body_that_is_no_json_or_too_deep_is_refused(url):
+    headers = Person(url).headers | {"Content-Type": "application/json"}
+
+    for body in (b"", b"{", b"[]", b"\xff", b"[" * 100_000):
+        assert http.post(f"{url}/agui", content=body, headers=headers).status_code == 400
+
+
+@stored
+def test_workers_share_a_visitors_rate_and_a_flood_spares_the_neighbours(serve, kiosk):
+    urls = [serve(VISITOR_RATE=2, ADDRESS_RATE=3), serve()]
+
+    heard = [Person(urls[n % 2]).say("Hello") for n in range(6)]
+
+    assert [each.status for each in heard] == [200, 200, 429, 429, 429, 429]
+    assert 0 < int(heard[-1].headers["retry-after"]) <= 60
+    assert [Person(urls[0], name).say("Hi").status for name in ("bob", "cy")] == [200, 429]
+    assert len(kiosk.model.heard) == 3
+
+
+def test_new_identities_do_not_help_a_guest(serve):
+    url = serve(GUEST_RATE=2)
+    first, second = Person.guest(url), Person.guest(url)
+
+    assert http.post(f"{url}/guest").status_code == 429
+    assert [guest.say("Hi").status for guest in (first, first, second)] == [200, 200, 429]
+    assert Person(url).say("Hi").status == 200
+
+
+def test_runs_at_once_are_limited_even_when_nobody_listens(serve, kiosk):
+    url = serve(RUNS_AT_ONCE=1, VISITOR_RATE=10_000)
+    Person(url, "ann").say_and_leave("hold on")
+
+    assert (refused := Person(url, "bob").say("Hello")).status == 503
+    assert refused.code == "busy"
+    kiosk.release()
+    until(lambda: Person(url, "bob").say("Hello").status == 200)
+
+
+@everywhere
+def test_the_days_spending_ends_new_questions_but_not_an_open_confirmation(serve, kiosk):
+    url = serve(DAILY_COST=0.15)  # a reply costs $0.10
+    ann, eve = Person(url), Person(url, "eve", role="staff")
+    (asked,) = ann.say("cancel 7").interrupts
+    Person(url, "bob").say("Hello")
+    eve.post("/staff/forget", user="bob")
+
+    assert Person(url, "cy").say("Hello").code == "spent"
+    assert ann.decide(answer(asked)).texts == ["That went well."]
+    assert eve.get("/staff/stats").json()["today"]["tokens"]["used"] == 3000
+
+
+def test_tokens_bound_a_model_with_no_price(serve):
+    ann = Person(serve(prices=None, DAILY_TOKENS=1000))
+
+    assert [ann.say("Hello").code for _ in range(2)] == [None, "spent"]
+
+
+def test_health_follows_the_store(kiosk, postgres_url):
+    server, _, name = postgres_url.rpartition("/")
+    with Store(postgres_url) as store, serving(asgi(kiosk.agent(store=store))) as url:
+        assert http.get(f"{url}/healthz").status_code == 200
+        with closing(psycopg.connect(f"{server}/postgres", autocommit=True)) as connection:
+            connection.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+        assert http.get(f"{url}/healthz").status_code == 503
+        refused = Person(url).say("Hello")
+        assert refused.status == 503
+        assert name not in refused.raw
