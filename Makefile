@@ -14,12 +14,13 @@ demo: .venv/.has-app
 	$(BIN)/callgate shop ask "Ile kosztuje klawiatura i ile sztuk jest w magazynie?"
 
 test: .venv/.has-dev
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: .venv/.has-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache --no-logo
 
 notebooks: .venv/.has-notebooks
 	$(BIN)/jupyter lab notebooks

@@ -30,6 +30,11 @@ def engine(request):
     return request.param
 
 
+def has_room(folder):
+    """For hundreds of databases, which take a minute to delete from a disk."""
+    return folder.is_dir() and shutil.disk_usage(folder).free > 8e9
+
+
 @pytest.fixture(scope="session")
 def postgres_server():
     """A private PostgreSQL server on loopback. It is required in CI, and optional elsewhere."""
@@ -41,7 +46,8 @@ def postgres_server():
         port = free.getsockname()[1]
     owner = "nobody" if os.geteuid() == 0 else None  # the server refuses to run as root
 
-    with tempfile.TemporaryDirectory() as folder:
+    in_memory = "/dev/shm" if has_room(Path("/dev/shm")) else None
+    with tempfile.TemporaryDirectory(dir=in_memory) as folder:
         if owner:
             shutil.chown(folder, owner)
 

@@ -1,7 +1,23 @@
+from contextvars import ContextVar
+
 import pytest
+from langchain_core.callbacks import BaseCallbackHandler
+from langchain_core.tracers.context import register_configure_hook
 
 from callgate import Agent
 from callgate.testing import ScriptedModel
+
+# As LangSmith's tracer does, this handler joins every run while the variable is set.
+register_configure_hook(ContextVar("watcher", default=None), True, BaseCallbackHandler, "WATCHED")
+
+
+@pytest.fixture(params=["executor", "loop", "graph", "loop, watched"])
+def engine(request, monkeypatch):
+    """LangChain's own way of calling a tool is taken only where a callback listens."""
+    name, _, watched = request.param.partition(", ")
+    if watched:
+        monkeypatch.setenv("WATCHED", "true")
+    return name
 
 
 @pytest.fixture

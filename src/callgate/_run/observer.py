@@ -15,7 +15,7 @@ _SHOWN_CHARS = 500
 
 
 class Watcher:
-    """Follows one run, on its event loop. No method may block."""
+    """Follows one run, on its event loop. No method may block it."""
 
     streaming = False
     """Whether the model is to stream, and `event` to be called."""
@@ -27,6 +27,9 @@ class Watcher:
         """`request` is about to be sent, or answered from the store. `calls` led to it."""
 
     def replied(self, reply: AIMessage) -> None: ...
+
+    async def acting(self, reply: AIMessage) -> None:
+        """The reply's calls start once this returns."""
 
     def event(self, event: Event) -> None: ...
 

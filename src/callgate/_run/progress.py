@@ -78,11 +78,11 @@ class Progress:
 
         if waiting := await self.round.hold_up():
             return self._end(waiting)
-        if any(call.result is None for call in self.round.calls):
-            return reply
-        if closing and self._step == len(run.messages) - 1:
+        is_last = closing and self._step == len(run.messages) - 1
+        if is_last and all(call.result for call in self.round.calls):
             return self._end("stopped", closing, reply)
         if reply.tool_calls:
+            await scope.observer.watcher.acting(reply)
             return reply
         ending = remarks(reply)["ending"]
         if ending == "stop" and not run.output_type:

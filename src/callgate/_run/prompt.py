@@ -25,11 +25,23 @@ def as_template(prompt: ChatPromptTemplate | str | None) -> ChatPromptTemplate:
         )
     if not isinstance(prompt, ChatPromptTemplate):
         raise UsageError("The prompt must be a ChatPromptTemplate or a string.")
+    if "messages" in placeholders(prompt) and not fields(prompt) & {"input", "chat_history"}:
+        prompt = _with_messages_spelt_out(prompt)
     if missing := {"input", "agent_scratchpad"} - fields(prompt):
         raise UsageError(f"The prompt lacks the variables {sorted(missing)}.")
     if "agent_scratchpad" not in placeholders(prompt):  # in a text, the model would get a repr
         raise UsageError('Give the prompt ("placeholder", "{agent_scratchpad}") as a message.')
     return prompt
+
+
+def _with_messages_spelt_out(prompt: ChatPromptTemplate) -> ChatPromptTemplate:
+    """Chat-bot prompts have one `messages` placeholder for the history and the question."""
+    both = [MessagesPlaceholder("chat_history", optional=True), ("human", "{input}")]
+    parts: list[Any] = []
+    for part in prompt.messages:
+        parts += both if getattr(part, "variable_name", None) == "messages" else [part]
+    preset = {name: v for name, v in prompt.partial_variables.items() if name != "messages"}
+    return ChatPromptTemplate(parts, partial_variables=preset)
 
 
 def fields(prompt: ChatPromptTemplate) -> set[str]:

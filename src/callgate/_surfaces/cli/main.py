@@ -10,6 +10,7 @@ from callgate._core.errors import CallgateError, UsageError
 from callgate._surfaces.cli.app import cli, load_settings
 from callgate._surfaces.cli.common import INVOKED_AS, say
 from callgate._surfaces.cli.errors import complain
+from callgate._surfaces.cli.new import bundled_root, new
 
 _HELP = """\
 Usage: callgate new [--minimal] DIR
@@ -27,12 +28,6 @@ name, or the path of a script.
   callgate --version
 
 Agents: {agents}"""
-
-
-def bundled_root() -> Path:
-    """The folder of the bundled `agents`, `tools` and `prompts`: in the wheel, or the checkout."""
-    package = Path(__file__).resolve().parents[2]
-    return package / "_starter" if (package / "_starter").is_dir() else package.parents[1]
 
 
 def main() -> None:
@@ -66,8 +61,6 @@ def _scripts() -> dict[str, Path]:
 
 
 def _new(arguments: list[str]) -> None:
-    from callgate._surfaces.cli.new import new
-
     app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
     app.command()(new)
     app(arguments, prog_name="callgate new")

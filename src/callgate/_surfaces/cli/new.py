@@ -9,7 +9,6 @@ import typer
 
 from callgate._core.errors import UsageError
 from callgate._surfaces.cli.common import say
-from callgate._surfaces.cli.main import bundled_root
 
 _APPLICATION = ("agents", "tools", "prompts")
 _STRAYS = ("__pycache__/*", ".*", "*.db", "*.db-*", "*~")  # what a checkout may have collected
@@ -20,6 +19,12 @@ _FIRST = {
     "minimal": 'callgate assistant ask "How many lamps are in stock?"',
     "full": 'callgate shop ask "How much is the keyboard?"',
 }
+
+
+def bundled_root() -> Path:
+    """The folder of the bundled `agents`, `tools` and `prompts`: in the wheel, or the checkout."""
+    package = Path(__file__).resolve().parents[2]
+    return package / "_starter" if (package / "_starter").is_dir() else package.parents[1]
 
 
 def new(
