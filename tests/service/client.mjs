@@ -22,5 +22,9 @@ const second = await run("cancel 8");
 await run("Never mind", [{ interruptId: second.id, status: "cancelled" }]);
 await run();
 
-const spoken = agent.messages.filter(({ role, content }) => ["user", "assistant"].includes(role) && content);
-console.log(JSON.stringify({ outcomes, asked: first.message, texts: spoken.map(({ content }) => content) }));
+const spoken = agent.messages.filter(
+  ({ role, content }) => ["user", "assistant"].includes(role) && content,
+);
+console.log(
+  JSON.stringify({ outcomes, asked: first.message, texts: spoken.map(({ content }) => content) }),
+);

@@ -37,6 +37,7 @@ class Server:
 
     def __init__(self, agent: "Agent", site: Site | None, host: str, port: int) -> None:
         self._app = asgi(agent, site=site)
+        agent._runner().parts()  # a misnamed model is refused now, and not to each visitor
         self._hosts = {URL(origin).raw_host for origin in origins()} if is_loopback(host) else None
         try:
             family = socket.AF_INET6 if ":" in host else socket.AF_INET
@@ -61,7 +62,7 @@ class Server:
             host = URL(f"//{header}").raw_host or ""
         except ValueError:
             return False
-        return self._hosts is None or is_loopback(host) or host in self._hosts
+        return self._hosts is None or not host or is_loopback(host) or host in self._hosts
 
     def run(self, workers: int) -> None:
         _allow_many_connections()

@@ -3,8 +3,15 @@
 (() => {
   const settings = SETTINGS;
   const script = document.currentScript;
-  const wanted = [script.dataset.language, settings.language, document.documentElement.lang, navigator.language];
-  const language = wanted.map((tag) => tag?.slice(0, 2).toLowerCase()).find((tag) => tag in settings.words) ?? "en";
+  const wanted = [
+    script.dataset.language,
+    settings.language,
+    document.documentElement.lang,
+    navigator.language,
+  ];
+  const language =
+    wanted.map((tag) => tag?.slice(0, 2).toLowerCase()).find((tag) => tag in settings.words) ??
+    "en";
   const words = settings.words[language];
 
   const styles = new CSSStyleSheet();
@@ -41,8 +48,16 @@
 
   const frame = Object.assign(document.createElement("iframe"), { title: words.name });
   const page = new URL(`./?lang=${language}`, script.src);
-  // A fragment reaches no server's log.
-  if (script.dataset.token) page.hash = new URLSearchParams({ token: script.dataset.token });
+  const key = `callgate:${new URL(".", page)}`;
+
+  function load() {
+    const given = { token: script.dataset.token ?? "", saved: "" };
+    try {
+      given.saved = localStorage.getItem(key) ?? "";
+    } catch {}
+    page.hash = new URLSearchParams(given); // a fragment reaches no server's log
+    root.append(Object.assign(frame, { src: page }));
+  }
 
   const host = document.createElement("callgate-chat");
   const root = host.attachShadow({ mode: "open" });
@@ -50,11 +65,16 @@
   root.append(button);
 
   function show(open) {
-    if (open && !frame.src) root.append(Object.assign(frame, { src: page }));
+    if (open && !frame.src) load();
     frame.hidden = !open;
     button.ariaExpanded = open;
     button.ariaLabel = open ? words.close : words.open;
-    outline.setAttribute("d", open ? "M6 9.5l6 6 6-6" : "M7 4h10a4 4 0 0 1 4 4v5a4 4 0 0 1-4 4h-5l-4.5 4v-4H7a4 4 0 0 1-4-4V8a4 4 0 0 1 4-4zM8 9h8M8 12.5h5");
+    outline.setAttribute(
+      "d",
+      open
+        ? "M6 9.5l6 6 6-6"
+        : "M7 4h10a4 4 0 0 1 4 4v5a4 4 0 0 1-4 4h-5l-4.5 4v-4H7a4 4 0 0 1-4-4V8a4 4 0 0 1 4-4zM8 9h8M8 12.5h5",
+    );
   }
 
   function focusChat() {
@@ -68,9 +88,15 @@
     if (!frame.hidden) focusChat();
   };
   addEventListener("message", (event) => {
-    if (event.source !== frame.contentWindow || event.data !== "callgate:close") return;
-    show(false);
-    button.focus();
+    if (event.source !== frame.contentWindow || event.origin !== page.origin) return;
+    if (event.data === "callgate:close") {
+      show(false);
+      button.focus();
+    } else if (event.data.save) {
+      try {
+        localStorage.setItem(key, event.data.save);
+      } catch {}
+    }
   });
 
   show(false);

@@ -1,13 +1,21 @@
 // Who the visitor is: the site's own customer, one who signed in by e-mail, or a guest.
 
-import { $, explain, kept, request, settings, words } from "./common.js";
+import { $, explain, kept, keptIn, request, settings, words } from "./common.js";
 
-export const saved = kept("localStorage", "chat");
 export const framed = window.parent !== window;
 
 // Only listed sites can frame the page. Taken from a link, a token could be a stranger's, whose
 // account would then receive this visitor's conversation.
-const siteToken = framed ? new URLSearchParams(location.hash.slice(1)).get("token") : null;
+const fromSite = new URLSearchParams(framed ? location.hash.slice(1) : "");
+const siteToken = fromSite.get("token");
+
+// A browser may deny storage to another site's frame, so the widget keeps this for the page.
+export const saved = fromSite.has("saved")
+  ? kept(
+      () => fromSite.get("saved"),
+      (text) => window.parent.postMessage({ save: text }, "*"),
+    )
+  : keptIn("localStorage");
 
 export async function token() {
   if (!settings.tokens) return null;
@@ -65,7 +73,10 @@ export function offerSignIn({ signedIn, signedOut }) {
     next.disabled = true;
     try {
       if (!challenge) {
-        step((await (await request("sign-in/code", { body: { email: email.value } })).json()).challenge);
+        step(
+          (await (await request("sign-in/code", { body: { email: email.value } })).json())
+            .challenge,
+        );
         return code.focus();
       }
       const body = { challenge, code: code.value };

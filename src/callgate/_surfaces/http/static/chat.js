@@ -33,11 +33,15 @@ function open(thread) {
 function render() {
   const scroll = $("#scroll");
   const atEnd = scroll.scrollHeight - scroll.scrollTop - scroll.clientHeight < 80;
-  const answerable = chat.staff || chat.unsent.size ? [] : chat.interrupts.filter(({ id }) => !chat.answers.has(id));
+  const answerable =
+    chat.staff || chat.unsent.size ? [] : chat.interrupts.filter(({ id }) => !chat.answers.has(id));
   const messages = [...new Map([...chat.messages, ...chat.unsent]).values()].map((message) => {
     const approved = chat.answers.get(message.content?.interruptId)?.payload?.approved;
     if (approved === undefined) return message;
-    return { ...message, content: { ...message.content, state: approved ? "approved" : "declined" } };
+    return {
+      ...message,
+      content: { ...message.content, state: approved ? "approved" : "declined" },
+    };
   });
   draw($("#log"), messages, new Set(answerable.map(({ id }) => id)), decide);
   setText($("#status"), chat.status && `${chat.status}…`);
@@ -74,7 +78,12 @@ function apply(event) {
       if (event.delta.trim()) chat.status = "";
       break;
     case "ACTIVITY_SNAPSHOT":
-      messages.set(id, { id, role: "activity", activityType: event.activityType, content: event.content });
+      messages.set(id, {
+        id,
+        role: "activity",
+        activityType: event.activityType,
+        content: event.content,
+      });
       break;
     case "CUSTOM":
       if (event.name === "status") chat.status = event.value;
@@ -98,19 +107,26 @@ async function listen({ message, resume }, left) {
   };
   try {
     heard();
-    const body = { threadId: saved.thread, runId: newId(), messages: message ? [message] : [], resume };
+    const body = {
+      threadId: saved.thread,
+      runId: newId(),
+      messages: message ? [message] : [],
+      resume,
+    };
     const signal = AbortSignal.any([left, silence.signal]);
     const response = await request("agui", { token: await token(), body, signal });
     const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
     if (message && chat.unsent.delete(message.id)) chat.messages.set(message.id, message);
-    for (let rest = ""; ; ) {
+    for (let rest = ""; ;) {
       const { done, value } = await reader.read();
       left.throwIfAborted();
       if (done) throw new Error("The stream broke off.");
       heard();
       const blocks = (rest + value).split("\n\n");
       rest = blocks.pop();
-      const events = blocks.filter((block) => block.startsWith("data: ")).map((block) => JSON.parse(block.slice(6)));
+      const events = blocks
+        .filter((block) => block.startsWith("data: "))
+        .map((block) => JSON.parse(block.slice(6)));
       events.forEach(apply);
       render();
       if (events.at(-1)?.type === "RUN_FINISHED") return;
@@ -164,14 +180,18 @@ async function perform(task, left) {
   if (resume) chat.answers.clear();
   chat.status = "";
   render();
-  if (before.size || message) announce([...chat.messages.values()].filter(({ id }) => !before.has(id)));
+  if (before.size || message)
+    announce([...chat.messages.values()].filter(({ id }) => !before.has(id)));
 }
 
 // Whole messages, since a screen reader would stutter through a stream.
 function announce(messages) {
   const texts = messages.map(({ role, content }) => {
     if (role === "assistant") return content;
-    return content?.state === "pending" && `${content.approver === "user" ? words.please_confirm : words.awaits_staff}: ${content.text}`;
+    return (
+      content?.state === "pending" &&
+      `${content.approver === "user" ? words.please_confirm : words.awaits_staff}: ${content.text}`
+    );
   });
   if (texts.some(Boolean)) $("#spoken").textContent = texts.filter(Boolean).join(" ");
 }
@@ -179,12 +199,15 @@ function announce(messages) {
 function enqueue(task) {
   const own = chat;
   own.tasks++;
-  own.queue = own.queue.then(() => own === chat && perform(task, own.left.signal)).finally(() => own.tasks--);
+  own.queue = own.queue
+    .then(() => own === chat && perform(task, own.left.signal))
+    .finally(() => own.tasks--);
 }
 
 /** `approved` is null where the visitor withdraws a request that waits for staff. */
 function decide(interruptId, approved) {
-  const answer = approved === null ? { status: "cancelled" } : { status: "resolved", payload: { approved } };
+  const answer =
+    approved === null ? { status: "cancelled" } : { status: "resolved", payload: { approved } };
   chat.answers.set(interruptId, { interruptId, ...answer });
   const own = chat.interrupts.filter(({ metadata }) => metadata.approver === "user");
   if (own.every(({ id }) => chat.answers.has(id))) enqueue({ resume: [...chat.answers.values()] });
@@ -218,13 +241,17 @@ if (framed) {
   const close = () => window.parent.postMessage("callgate:close", "*");
   Object.assign($("#close"), { hidden: false, onclick: close });
   addEventListener("keydown", (event) => event.key === "Escape" && !$("dialog").open && close());
-  addEventListener("message", (event) => event.source === window.parent && event.data === "callgate:focus" && input.focus());
+  addEventListener(
+    "message",
+    (event) => event.source === window.parent && event.data === "callgate:focus" && input.focus(),
+  );
 }
 
 // Staff may decide or write at any time, on any worker.
 let looked = Date.now();
 setInterval(() => {
-  const expecting = chat.staff || chat.interrupts.some(({ metadata }) => metadata.approver === "staff");
+  const expecting =
+    chat.staff || chat.interrupts.some(({ metadata }) => metadata.approver === "staff");
   const due = Date.now() - looked >= 1000 * LOOK_SECONDS[expecting ? "expecting" : "otherwise"];
   if (!due || chat.tasks || !chat.messages.size || document.hidden || !innerWidth) return;
   looked = Date.now();

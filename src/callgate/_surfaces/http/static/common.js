@@ -42,12 +42,18 @@ export class Refusal extends Error {
 }
 
 export async function request(path, { token, body, query, signal } = {}) {
-  const response = await fetch(`${path}?${new URLSearchParams({ ...query, lang: settings.language })}`, {
-    method: body ? "POST" : "GET",
-    headers: { "Content-Type": "application/json", ...(token && { Authorization: `Bearer ${token}` }) },
-    body: body && JSON.stringify(body),
-    signal: signal ?? AbortSignal.timeout(60_000),
-  });
+  const response = await fetch(
+    `${path}?${new URLSearchParams({ ...query, lang: settings.language })}`,
+    {
+      method: body ? "POST" : "GET",
+      headers: {
+        "Content-Type": "application/json",
+        ...(token && { Authorization: `Bearer ${token}` }),
+      },
+      body: body && JSON.stringify(body),
+      signal: signal ?? AbortSignal.timeout(60_000),
+    },
+  );
   if (!response.ok) throw new Refusal(await response.json());
   return response;
 }
@@ -57,20 +63,27 @@ export const explain = (error) => (error instanceof Refusal ? error.message : wo
 export const newId = () =>
   Array.from(crypto.getRandomValues(new Uint32Array(4)), (part) => part.toString(36)).join("");
 
-/** Values kept in the browser, or for this visit alone where it forbids that. */
-export function kept(storage, page) {
-  const key = `callgate:${page}:${settings.agent}:${location.pathname}`;
+/** An object that is saved as JSON at each change. Where that is forbidden, it lasts one visit. */
+export function kept(load, save) {
   let values = {};
   try {
-    values = JSON.parse(window[storage].getItem(key)) ?? {};
+    values = JSON.parse(load()) ?? {};
   } catch {}
   return new Proxy(values, {
     set(_, name, value) {
       values[name] = value;
       try {
-        window[storage].setItem(key, JSON.stringify(values));
+        save(JSON.stringify(values));
       } catch {}
       return true;
     },
   });
+}
+
+export function keptIn(storage) {
+  const key = `callgate:${settings.agent}:${location.pathname}`;
+  return kept(
+    () => window[storage].getItem(key),
+    (text) => window[storage].setItem(key, text),
+  );
 }

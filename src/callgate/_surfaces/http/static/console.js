@@ -1,12 +1,23 @@
 // The staff's pages. The address's fragment says what is open, as in #conversations?run=ID.
 
-import { $, element, explain, kept, newId, reconcile, request, settings, words } from "./common.js";
+import {
+  $,
+  element,
+  explain,
+  keptIn,
+  newId,
+  reconcile,
+  request,
+  settings,
+  words,
+} from "./common.js";
 import { plots } from "./plots.js";
 
 const REFRESH_SECONDS = 4;
-const saved = kept("sessionStorage", "console");
+const saved = keptIn("sessionStorage");
 
-const get = async (path, query) => (await request(`staff/${path}`, { token: saved.token, query })).json();
+const get = async (path, query) =>
+  (await request(`staff/${path}`, { token: saved.token, query })).json();
 
 /** Change something, then show how things stand. Tells whether it worked. */
 async function post(path, body) {
@@ -30,13 +41,18 @@ function complain(error) {
 
 function place() {
   const [view, query] = location.hash.slice(1).split("?");
-  return { view: Object.hasOwn(VIEWS, view) ? view : "conversations", query: Object.fromEntries(new URLSearchParams(query)) };
+  return {
+    view: Object.hasOwn(VIEWS, view) ? view : "conversations",
+    query: Object.fromEntries(new URLSearchParams(query)),
+  };
 }
 
 // A run that belongs to no conversation is named by its own id.
-const address = ({ user, conversation, id }) => (user && conversation ? { user, conversation } : { run: id });
+const address = ({ user, conversation, id }) =>
+  user && conversation ? { user, conversation } : { run: id };
 const linkTo = (run) => `#conversations?${new URLSearchParams(address(run))}`;
-const nameOf = (user) => user?.replace(/^guest-([0-9a-f]{6})[0-9a-f]{26}$/, `${words.guest} $1`) ?? words.nobody;
+const nameOf = (user) =>
+  user?.replace(/^guest-([0-9a-f]{6})[0-9a-f]{26}$/, `${words.guest} $1`) ?? words.nobody;
 const tag = (kind, text = words[kind] ?? kind) => element(`span.tag.${kind}`, {}, text);
 const button = (selector, label, onclick) => element(`button${selector}`, { onclick }, label);
 const empty = (text) => [text, () => element("p.empty", {}, text)];
@@ -45,13 +61,21 @@ const orEmpty = (items) => (items.length ? items : [empty(words.nothing)]);
 function time(moment) {
   const date = new Date(moment);
   const today = date.toDateString() === new Date().toDateString();
-  const text = date.toLocaleString(settings.language, { timeStyle: "short", ...(!today && { dateStyle: "medium" }) });
+  const text = date.toLocaleString(settings.language, {
+    timeStyle: "short",
+    ...(!today && { dateStyle: "medium" }),
+  });
   return element("time.faint", { dateTime: moment }, text);
 }
 
 function decision({ run, call, linked }) {
-  const reason = element("input", { placeholder: words.reason, ariaLabel: words.reason, maxLength: 1000 });
-  const decide = (approved) => () => post("decide", { run: run.id, call: call.id, approved, reason: reason.value });
+  const reason = element("input", {
+    placeholder: words.reason,
+    ariaLabel: words.reason,
+    maxLength: 1000,
+  });
+  const decide = (approved) => () =>
+    post("decide", { run: run.id, call: call.id, approved, reason: reason.value });
   return element(
     "div.panel",
     {},
@@ -63,8 +87,18 @@ function decision({ run, call, linked }) {
     ),
     call.description && element("h3", {}, call.description),
     linked && element("p.text.faint", {}, run.question),
-    element("pre", {}, `${call.name} ${JSON.stringify(call.arguments, null, 1).replace(/\n */g, " ")}`),
-    element("div.row", {}, button(".primary", words.approve, decide(true)), button("", words.decline, decide(false)), reason),
+    element(
+      "pre",
+      {},
+      `${call.name} ${JSON.stringify(call.arguments, null, 1).replace(/\n */g, " ")}`,
+    ),
+    element(
+      "div.row",
+      {},
+      button(".primary", words.approve, decide(true)),
+      button("", words.decline, decide(false)),
+      reason,
+    ),
   );
 }
 
@@ -72,7 +106,13 @@ const callDetails = (call) =>
   element(
     "details",
     {},
-    element("summary", {}, element("code", {}, call.name), tag(call.outcome, call.outcome), element("span.faint", {}, `${Math.round(call.seconds * 1000)} ms`)),
+    element(
+      "summary",
+      {},
+      element("code", {}, call.name),
+      tag(call.outcome, call.outcome),
+      element("span.faint", {}, `${Math.round(call.seconds * 1000)} ms`),
+    ),
     element("p.faint", {}, words.arguments),
     element("pre", {}, JSON.stringify(call.arguments, null, 2)),
     call.result && [element("p.faint", {}, words.result), element("pre", {}, call.result)],
@@ -89,18 +129,23 @@ function turn(entry) {
   const items = [[["time", entry.id], () => time(entry.created)]];
   for (const [index, step] of entry.steps.entries()) {
     if (step.kind !== "call") items.push([[entry.id, index, step], () => line(step)]);
-    else if (step.outcome === "pending") items.push([{ run: { id: entry.id }, call: step }, decision]);
+    else if (step.outcome === "pending")
+      items.push([{ run: { id: entry.id }, call: step }, decision]);
     else items.push([[entry.id, step], () => callDetails(step)]);
   }
   const { status, reason } = entry;
   if (["running", "stopped", "failed"].includes(status)) {
-    items.push([[entry.id, status], () => tag(status, [words[status], reason].filter(Boolean).join(": "))]);
+    items.push([
+      [entry.id, status],
+      () => tag(status, [words[status], reason].filter(Boolean).join(": ")),
+    ]);
   }
   return items;
 }
 
 async function forget(user) {
-  if (confirm(`${words.forget_sure} ${nameOf(user)}?`) && (await post("forget", { user }))) location.hash = "conversations";
+  if (confirm(`${words.forget_sure} ${nameOf(user)}?`) && (await post("forget", { user })))
+    location.hash = "conversations";
 }
 
 const heading = ({ user, conversation, taken_by }) =>
@@ -108,8 +153,18 @@ const heading = ({ user, conversation, taken_by }) =>
     "div.row",
     {},
     element("a.button.back", { href: "#conversations" }, words.back),
-    element("h2.grow", {}, nameOf(user), " ", taken_by && tag("taken", `${words.taken}: ${taken_by}`)),
-    user && conversation && button(taken_by ? "" : ".primary", taken_by ? words.hand_back : words.take_over, () => post("takeover", { user, conversation, taken: !taken_by })),
+    element(
+      "h2.grow",
+      {},
+      nameOf(user),
+      " ",
+      taken_by && tag("taken", `${words.taken}: ${taken_by}`),
+    ),
+    user &&
+      conversation &&
+      button(taken_by ? "" : ".primary", taken_by ? words.hand_back : words.take_over, () =>
+        post("takeover", { user, conversation, taken: !taken_by }),
+      ),
     user && button(".danger", words.forget, () => forget(user)),
   );
 
@@ -118,10 +173,16 @@ const listed = (run) =>
     "a",
     { href: linkTo(run), ariaCurrent: run.open ? "true" : null },
     element("p.row", {}, element("strong.grow", {}, nameOf(run.user)), time(run.created)),
-    element("p.row", {}, element("span.grow.faint", {}, run.question), run.taken ? tag("taken") : run.status !== "done" && tag(run.status)),
+    element(
+      "p.row",
+      {},
+      element("span.grow.faint", {}, run.question),
+      run.taken ? tag("taken") : run.status !== "done" && tag(run.status),
+    ),
   );
 
 let pages = 1;
+let searched; // a search reads the whole store, so only an action repeats it
 async function search() {
   const runs = [];
   let before = "";
@@ -131,14 +192,23 @@ async function search() {
     before = found.before;
   }
   const seen = new Set();
-  return { runs: runs.filter((run) => !seen.has(linkTo(run)) && seen.add(linkTo(run))), more: before !== null };
+  return {
+    runs: runs.filter((run) => !seen.has(linkTo(run)) && seen.add(linkTo(run))),
+    more: before !== null,
+  };
 }
 
 const inboxItem = (item) =>
   element(
     "article.panel",
     {},
-    element("div.row", {}, element("h3.grow", {}, item.title), item.user && element("span.faint", {}, nameOf(item.user)), item.created && time(item.created)),
+    element(
+      "div.row",
+      {},
+      element("h3.grow", {}, item.title),
+      item.user && element("span.faint", {}, nameOf(item.user)),
+      item.created && time(item.created),
+    ),
     item.text && element("p.text", {}, item.text),
     element(
       "div.row",
@@ -152,12 +222,19 @@ const inboxItem = (item) =>
 const VIEWS = {
   async conversations(query) {
     const reading = Boolean(query.run || query.conversation);
-    const [found, open] = await Promise.all([search(), reading && get("conversation", query)]);
+    const listing = ($("#search").value && searched) || search();
+    const [found, open] = await Promise.all([listing, reading && get("conversation", query)]);
     return () => {
+      searched = found;
       const turns = $("#turns");
-      const atEnd = turns.shows !== location.hash || turns.scrollHeight - turns.scrollTop - turns.clientHeight < 80;
+      const atEnd =
+        turns.shows !== location.hash ||
+        turns.scrollHeight - turns.scrollTop - turns.clientHeight < 80;
       $("#conversations").classList.toggle("reading", reading);
-      reconcile($("#found"), orEmpty(found.runs.map((run) => [{ ...run, open: linkTo(run) === location.hash }, listed])));
+      reconcile(
+        $("#found"),
+        orEmpty(found.runs.map((run) => [{ ...run, open: linkTo(run) === location.hash }, listed])),
+      );
       $("#older").hidden = !found.more;
       const { entries, ...about } = open || {};
       reconcile($("#heading"), open ? [[about, heading]] : []);
@@ -170,7 +247,9 @@ const VIEWS = {
   },
   async approvals(_, pending) {
     const { runs } = await pending;
-    const items = runs.flatMap(({ calls, ...run }) => calls.map((call) => [{ run, call, linked: true }, decision]));
+    const items = runs.flatMap(({ calls, ...run }) =>
+      calls.map((call) => [{ run, call, linked: true }, decision]),
+    );
     return () => reconcile($("#approvals > div"), orEmpty(items));
   },
   async inbox() {
@@ -185,7 +264,8 @@ const VIEWS = {
 
 let latest = 0;
 let loading = 0;
-async function refresh() {
+async function refresh({ timed } = {}) {
+  if (!timed) searched = null;
   if (settings.tokens && !saved.token) return signOut();
   const mine = ++latest;
   const { view, query } = place();
@@ -196,8 +276,10 @@ async function refresh() {
     if (mine !== latest) return;
     showSignIn(false);
     for (const section of $("main").children) section.hidden = section.id !== view;
-    for (const link of $("nav").querySelectorAll("a")) link.ariaCurrent = link.hash === `#${view}` ? "page" : null;
-    $("#waiting").textContent = runs.flatMap((run) => run.calls).filter((call) => call.approver !== "user").length || "";
+    for (const link of $("nav").querySelectorAll("a"))
+      link.ariaCurrent = link.hash === `#${view}` ? "page" : null;
+    $("#waiting").textContent =
+      runs.flatMap((run) => run.calls).filter((call) => call.approver !== "user").length || "";
     show();
   } catch (error) {
     complain(error);
@@ -230,7 +312,10 @@ let replyId = newId(); // kept until the reply is in, so that sending it again a
 $("#reply").oninput = () => (replyId = newId());
 $("#reply").onsubmit = async (event) => {
   event.preventDefault();
-  if (await post("reply", { ...place().query, id: replyId, text: event.target.elements.text.value })) event.target.reset();
+  if (
+    await post("reply", { ...place().query, id: replyId, text: event.target.elements.text.value })
+  )
+    event.target.reset();
 };
 
 let typing;
@@ -244,5 +329,8 @@ $("#older").onclick = () => {
   refresh();
 };
 addEventListener("hashchange", refresh);
-setInterval(() => !document.hidden && !loading && place().view !== "stats" && refresh(), REFRESH_SECONDS * 1000);
+setInterval(
+  () => !document.hidden && !loading && place().view !== "stats" && refresh({ timed: true }),
+  REFRESH_SECONDS * 1000,
+);
 refresh();

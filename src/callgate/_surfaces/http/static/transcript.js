@@ -16,8 +16,10 @@ const emphasised = (text) =>
 
 function bubble({ role, name, content }) {
   const text = content.trim();
-  if (role === "user") return element("p.bubble.own", {}, element("span.unseen", {}, `${words.you}: `), text);
-  if (name === "staff") return element("p.bubble.staff", {}, element("span.who", {}, words.staff), text);
+  if (role === "user")
+    return element("p.bubble.own", {}, element("span.unseen", {}, `${words.you}: `), text);
+  if (name === "staff")
+    return element("p.bubble.staff", {}, element("span.who", {}, words.staff), text);
   return element("p.bubble", {}, element("span.unseen", {}, `${words.ai}: `), emphasised(text));
 }
 
@@ -26,14 +28,25 @@ function card(item) {
   return element(
     "article.card",
     {},
-    item.image && element("img", { alt: "", loading: "lazy", src: item.image, onerror: (e) => e.target.remove() }),
+    item.image &&
+      element("img", {
+        alt: "",
+        loading: "lazy",
+        src: item.image,
+        onerror: (e) => e.target.remove(),
+      }),
     element(
       "div",
       {},
       element("h2", {}, link("", item)),
       item.highlight && element("p.highlight", {}, item.highlight),
       item.text && element("p.faint", {}, item.text),
-      facts.length && element("dl", {}, facts.flatMap(([name, value]) => [element("dt", {}, name), element("dd", {}, value)])),
+      facts.length &&
+        element(
+          "dl",
+          {},
+          facts.flatMap(([name, value]) => [element("dt", {}, name), element("dd", {}, value)]),
+        ),
     ),
   );
 }
@@ -44,13 +57,20 @@ const shown = ({ cards, sources }) =>
     {},
     cards.map(card),
     sources.length &&
-      element("p.row.sources", {}, element("span.faint", {}, words.sources), sources.map((source) => link(".source", source))),
+      element(
+        "p.row.sources",
+        {},
+        element("span.faint", {}, words.sources),
+        sources.map((source) => link(".source", source)),
+      ),
   );
 
 function confirmation({ interruptId, text, approver, state, open }, decide) {
-  const button = (selector, label, answer) => element(selector, { onclick: () => decide(interruptId, answer) }, label);
+  const button = (selector, label, answer) =>
+    element(selector, { onclick: () => decide(interruptId, answer) }, label);
   const own = approver === "user";
-  const heading = state !== "pending" ? words[state] : own ? words.please_confirm : words.awaits_staff;
+  const heading =
+    state !== "pending" ? words[state] : own ? words.please_confirm : words.awaits_staff;
   const buttons = own
     ? [button("button.primary", words.confirm, true), button("button", words.decline, false)]
     : [button("button", words.withdraw, null)];
@@ -69,8 +89,11 @@ export function draw(log, messages, open, decide) {
   // Cards arrive before the answer that speaks of them, and read better after it.
   let held = [];
   function showHeld() {
-    const unique = (kind) => [...new Map(held.flatMap((m) => m[kind]).map((x) => [JSON.stringify(x), x])).values()];
-    if (held.length) items.push([{ from: held[0].id, cards: unique("cards"), sources: unique("sources") }, shown]);
+    const unique = (kind) => [
+      ...new Map(held.flatMap((m) => m[kind]).map((x) => [JSON.stringify(x), x])).values(),
+    ];
+    if (held.length)
+      items.push([{ from: held[0].id, cards: unique("cards"), sources: unique("sources") }, shown]);
     held = [];
   }
   for (const message of messages) {
@@ -86,7 +109,10 @@ export function draw(log, messages, open, decide) {
     }
   }
   showHeld();
-  const waiting = messages.some(({ content }) => content?.state === "pending" && content.approver === "staff");
-  if (waiting && open.size) items.push(["waiting", () => element("p.note", {}, words.staff_will_read)]);
+  const waiting = messages.some(
+    ({ content }) => content?.state === "pending" && content.approver === "staff",
+  );
+  if (waiting && open.size)
+    items.push(["waiting", () => element("p.note", {}, words.staff_will_read)]);
   reconcile(log, items);
 }
