@@ -69,3 +69,13 @@ def test_a_result_that_overflows_is_cut_for_the_model_alone(engine):
     assert all(part in agent.model.seen for part in ("4711", "truncated"))
     assert agent.run("Hello?", conversation="c").status == "done"
     assert "4711" in agent.model.seen
+
+
+def test_an_image_that_the_model_refused_is_not_sent_again(scripted):
+    agent = scripted([], [ModelError("I cannot see."), "Hello."])
+    with pytest.raises(ModelError):
+        agent.run(["It is 4711", {"type": "image", "url": "https://x.invalid/"}], conversation="c")
+
+    agent.run("Hello?", conversation="c")
+
+    assert [m.content for m in agent.model.requests[-1].messages] == ["It is 4711", "Hello?"]

@@ -1,5 +1,6 @@
 """An agent as another's tool."""
 
+import asyncio
 import json
 import subprocess
 import sys
@@ -156,3 +157,14 @@ def test_with_no_run_to_pause_a_pause_is_no_answer(bank):
     assert desk(bank.agent(REFUND)).call("bank", {"input": "x"}).code == "APPROVAL_REQUIRED"
     with pytest.raises(Exception, match="paused"):
         bank.agent(REFUND).as_tool(description="Money.").invoke({"input": "x"})
+
+
+def test_a_sub_agents_failing_model_lets_the_write_beside_it_finish(bank, engine):
+    async def pay() -> str:
+        await asyncio.sleep(0.3)
+        return "paid"
+
+    agent = desk(bank.agent(ModelError("Away.")), [ASK, call("pay")], tools=[pay], engine=engine)
+    with pytest.raises(ModelError) as failure:
+        agent.run("Help")
+    assert outcomes(failure.value.run) == ["queued", "ok"]

@@ -2,6 +2,7 @@
 
 from copy import deepcopy
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, Self
 
 from langchain_core.tools import BaseTool, StructuredTool
@@ -46,8 +47,12 @@ class _FinalAnswer(StructuredTool):
         return tool_input
 
 
-def final_answer(shape: type[BaseModel] | Json) -> GatedTool:
+def final_answer(shape: OutputType) -> GatedTool:
     """The tool by which a model returns a run's `output_type`."""
+    return _for_class(model) if (model := shape.find()) else _answer_tool(shape.parameters)
+
+
+def _answer_tool(shape: type[BaseModel] | Json) -> GatedTool:
     about = "" if isinstance(shape, dict) else vars(shape).get("__doc__") or ""
     tool = _FinalAnswer(
         name=FINAL_ANSWER,
@@ -58,10 +63,13 @@ def final_answer(shape: type[BaseModel] | Json) -> GatedTool:
     return GatedTool.of(tool, Policy(read_only=True))
 
 
+_for_class = lru_cache(maxsize=64)(_answer_tool)
+
+
 def output_type(model: object) -> OutputType:
     if not isinstance(model, type) or not issubclass(model, BaseModel):
         raise UsageError(f"output_type must be a Pydantic model, not {model!r}.")
     if issubclass(model, RootModel):
         raise UsageError("output_type needs fields: put the list or the value in one.")
-    parameters = final_answer(model).definition["function"]["parameters"]
+    parameters = _for_class(model).definition["function"]["parameters"]
     return OutputType(model.__module__, model.__qualname__, parameters, model)

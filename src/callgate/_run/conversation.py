@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import dropwhile, islice
 
-from langchain_core.messages import AIMessage, BaseMessage
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 from langchain_core.messages.utils import count_tokens_approximately
 
 from callgate._core.ledger import HoldLostError, Ledger, SavedRun
@@ -66,6 +66,9 @@ def _stored(ledger: Ledger, run: SavedRun) -> Iterator[Turn]:
     for turn in islice(dropwhile(lambda turn: turn.id != run.id, newest_first), 1, None):
         # Left open, its call could be approved beside the same call asked for again.
         ended = turn if turn.has_ended else close(ledger, turn.id) or _as_if_lost(turn)
+        if len(ended.messages) == 1 and not isinstance(ended.messages[0].content, str):
+            # Its image may be what the model could not take, and would fail each later turn.
+            ended.messages = [HumanMessage(ended.messages[0].text or "(an attachment)")]
         answer = answering_call(ended)
         said = [AIMessage(answer.result.text)] if answer and answer.result else []
         yield [*transcript(ended), *said]

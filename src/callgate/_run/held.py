@@ -19,8 +19,10 @@ T = TypeVar("T")
 
 PATIENCE_SECONDS = 35.0
 """How long a run waits for a store that is away. Longer than a write waits for a lock."""
+_OVERTIME_SECONDS = 5.0
+"""The same, past `Limits.seconds`."""
 _GRACE_SECONDS = 2.0
-"""The same, for a run that is cancelled, out of time or has given up already."""
+"""The same, for a run that is cancelled or has given up already."""
 
 
 async def consult(
@@ -104,7 +106,8 @@ class HeldRun:
             self.ledger.let_go(run)
 
     def _patience(self) -> float:
-        return min(PATIENCE_SECONDS, max(self.deadline - time.monotonic(), 0) + _GRACE_SECONDS)
+        left = self.deadline + _OVERTIME_SECONDS - time.monotonic()
+        return min(PATIENCE_SECONDS, max(left, _GRACE_SECONDS))
 
     async def _write(
         self, reply: BaseMessage | None, calls: Sequence[SavedCall], *, release: bool = False

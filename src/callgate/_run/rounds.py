@@ -112,7 +112,12 @@ class Round:
         if call.result is None:
             if call.id not in self._tasks:
                 self._tasks[call.id] = asyncio.create_task(self._run(call, callbacks))
-            await self._tasks[call.id]
+            await asyncio.shield(self._tasks[call.id])  # only `abandon` cuts a call short
+
+    async def settle(self) -> None:
+        """Wait for the calls that have started, whatever becomes of them."""
+        if self._tasks:
+            await asyncio.wait(self._tasks.values())
 
     async def abandon(self) -> None:
         """Stop waiting for the calls that are not over."""

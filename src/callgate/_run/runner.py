@@ -87,9 +87,7 @@ class Runner:
         if run.offered is not None:
             gate = Gate({name: tool for name, tool in gate.tools.items() if name in run.offered})
         if shape := run.output_type:
-            gate = Gate(
-                {**gate.tools, FINAL_ANSWER: final_answer(shape.find() or shape.parameters)}
-            )
+            gate = Gate({**gate.tools, FINAL_ANSWER: final_answer(shape)})
         return Scope(held, gate, self.settings, caller)
 
     async def start(self, run: SavedRun, caller: Caller) -> Run:
@@ -197,6 +195,9 @@ class Runner:
         progress = Progress(scope, backend, self.prompt, turns)
         try:
             await engine.drive(progress)
+        except ModelError:  # a sub-agent's, perhaps beside a write that would be left unknown
+            await progress.round.settle()
+            raise
         finally:
             await progress.round.abandon()
         if progress.ending is None:  # AgentExecutor takes any TimeoutError for its own limit
