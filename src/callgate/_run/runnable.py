@@ -1,20 +1,28 @@
-"""An agent in the place of an `AgentExecutor`, with its inputs, outputs and chunks."""
+"""An agent in the place of an `AgentExecutor`, with its inputs, outputs, chunks and callbacks."""
 
 import asyncio
-from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator, Mapping, Sequence
+from collections.abc import AsyncGenerator, Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from langchain_classic.agents.output_parsers.tools import parse_ai_message_to_tool_action
-from langchain_core.agents import AgentAction, AgentStep
-from langchain_core.messages import AIMessage
+from langchain_core.agents import AgentAction, AgentFinish, AgentStep
+from langchain_core.callbacks import (
+    AsyncCallbackHandler,
+    AsyncCallbackManagerForChainRun,
+    BaseCallbackHandler,
+)
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, convert_to_messages
 from langchain_core.runnables import AddableDict, Runnable, RunnableConfig, ensure_config
+from langchain_core.runnables.config import get_async_callback_manager_for_config, patch_config
+from langchain_core.tools import Tool
+from langchain_core.tracers.base import AsyncBaseTracer, BaseTracer
 from pydantic import BaseModel, create_model
 
 from callgate._core.background import iterate, wait
-from callgate._core.ledger import SavedCall
+from callgate._core.errors import UsageError
+from callgate._core.ledger import SavedCall, SavedRun
 from callgate._core.policy import Context, context
-from callgate._core.records import Call, Run
-from callgate._core.view import call_view
+from callgate._core.records import Run
 from callgate._models.request import Request
 from callgate._run.observer import Watcher
 from callgate._run.question import new_run
@@ -22,32 +30,9 @@ from callgate._run.runner import Runner
 from callgate._run.scope import Caller
 
 Json = dict[str, Any]
+Chunks = asyncio.Queue[Json | None]
 
-
-class _Steps(Watcher):
-    """Puts out a reply's actions as it comes, and their steps once all have run."""
-
-    def __init__(self) -> None:
-        self.chunks: asyncio.Queue[Json | None] = asyncio.Queue()
-        self.steps: list[tuple[AgentAction, Any]] = []
-        self._open: dict[str, AgentAction] = {}
-
-    def replied(self, reply: AIMessage) -> None:
-        actions: Any = parse_ai_message_to_tool_action(reply) if reply.tool_calls else []
-        for asked, action in zip(reply.tool_calls, actions, strict=True):
-            self._open[str(asked["id"])] = action
-            self.chunks.put_nowait(AddableDict(actions=[action], messages=action.messages))
-
-    def step(self, request: Request, calls: Sequence[SavedCall]) -> None:
-        self.close([call_view(call) for call in calls])
-
-    def close(self, calls: Sequence[Call]) -> None:
-        for call in calls:
-            if call.result is not None and (action := self._open.pop(call.id, None)):
-                seen = call.value if call.outcome == "ok" else call.result
-                self.steps.append((action, seen))
-                step = AgentStep(action=action, observation=seen)
-                self.chunks.put_nowait(AddableDict(steps=[step], messages=step.messages))
+_DEAF = BaseCallbackHandler.on_llm_new_token, AsyncCallbackHandler.on_llm_new_token
 
 
 class AgentRunnable(Runnable[Json, Json]):
@@ -67,10 +52,7 @@ class AgentRunnable(Runnable[Json, Json]):
     async def ainvoke(
         self, input: Any, config: RunnableConfig | None = None, **kwargs: Any
     ) -> Json:
-        async def answer(given: Any, config: RunnableConfig) -> Json:
-            return _as_dict(given) | await self._answer(given, config, _Steps())
-
-        return await self._acall_with_config(answer, input, config)  # type: ignore[arg-type]
+        return _as_dict(input) | await self._answer(input, config, None)
 
     def stream(
         self, input: Any, config: RunnableConfig | None = None, **kwargs: Any
@@ -80,53 +62,132 @@ class AgentRunnable(Runnable[Json, Json]):
     async def astream(
         self, input: Any, config: RunnableConfig | None = None, **kwargs: Any
     ) -> AsyncGenerator[Json, None]:
-        async def given() -> AsyncIterator[Any]:
-            yield input
-
-        async def chunks(inputs: AsyncIterator[Any], config: RunnableConfig) -> AsyncIterator[Json]:
-            (only,) = [each async for each in inputs]
-            running.append(asyncio.create_task(self._answer(only, config, steps)))
-            running[0].add_done_callback(lambda _: steps.chunks.put_nowait(None))
-            while chunk := await steps.chunks.get():
-                yield chunk
-            ending = running[0].result()
-            said = [] if ending["output"] is None else [AIMessage(ending["run"].output)]
-            yield AddableDict(ending, messages=said)
-
-        steps = _Steps()
-        running: list[asyncio.Task[Json]] = []
+        chunks = Chunks()
+        running = asyncio.create_task(self._answer(input, config, chunks))
+        running.add_done_callback(lambda _: chunks.put_nowait(None))
         try:
-            traced = self._atransform_stream_with_config(given(), chunks, config)  # type: ignore[arg-type]
-            async for chunk in traced:
+            while chunk := await chunks.get():
                 yield chunk
+                chunks.task_done()
+            ending = running.result()
+            yield AddableDict(ending, messages=_said(ending["run"]))
         finally:
-            for task in running:
-                task.cancel()
-            await asyncio.gather(*running, return_exceptions=True)
+            running.cancel()
+            await asyncio.gather(running, return_exceptions=True)
 
-    async def _answer(self, given: Any, config: RunnableConfig, steps: _Steps) -> Json:
-        runner, config, variables = self._runner(), ensure_config(config), _as_dict(given)
-        text, history = variables.pop("input", None), variables.pop("chat_history", None)
-        variables.pop("agent_scratchpad", None)
-        caller = Caller(context=context(config) or self._context, config=config, watcher=steps)
-        asked = new_run(
-            runner.settings,
-            runner.prompt,
-            text,
-            {"context": caller.context, "history": history, "variables": variables},
+    async def _answer(
+        self, given: Any, config: RunnableConfig | None, chunks: Chunks | None
+    ) -> Json:
+        runner, config, inputs = self._runner(), ensure_config(config), _as_dict(given)
+        trace = await get_async_callback_manager_for_config(config).on_chain_start(
+            None, inputs, config.pop("run_id", None), name=config.get("run_name") or self.get_name()
         )
-        asked.return_direct = True
-        run = await runner.start(asked, caller)
-        steps.close(run.calls)
-        return {"output": _output(run), "intermediate_steps": steps.steps, "run": run}
+        try:
+            steps, who = _Steps(runner, trace, chunks), context(config) or self._context
+            inner = patch_config(config, callbacks=trace.get_child())
+            caller = Caller(context=who, config=inner, watcher=steps)
+            run = await runner.start(_asked(runner, dict(inputs), who), caller)
+            ending = await steps.end(run)
+        except BaseException as error:
+            await trace.on_chain_error(error)
+            raise
+        # RunnableWithMessageHistory saves what is traced, and logs an error unless it is messages.
+        remembered = {"output": _said(run)} if "message_history" in config["configurable"] else {}
+        await trace.on_chain_end(ending | remembered)
+        return ending
+
+
+class _Steps(Watcher):
+    """Puts out a reply's actions as it comes, and their steps once all have run."""
+
+    def __init__(
+        self, runner: Runner, trace: AsyncCallbackManagerForChainRun, chunks: Chunks | None
+    ) -> None:
+        self.streaming = any(map(_wants_tokens, trace.inheritable_handlers))
+        self._tools = {tool.name: tool for tool in runner.tools}
+        # That engine's own AgentExecutor tells the handlers of actions and of the finish.
+        self._trace = None if runner.settings.engine == "executor" else trace
+        self._chunks = chunks
+        self._open: dict[str, AgentAction] = {}
+        self._steps: list[tuple[AgentAction, Any]] = []
+
+    def began(self, run: SavedRun) -> None:
+        self._calls = run.calls
+
+    def replied(self, reply: AIMessage) -> None:
+        actions: Any = parse_ai_message_to_tool_action(reply) if reply.tool_calls else []
+        for asked, action in zip(reply.tool_calls, actions, strict=True):
+            tool = self._tools.get(asked["name"])
+            if isinstance(tool, Tool) and not tool.args_schema and len(asked["args"]) == 1:
+                [action.tool_input] = asked["args"].values()  # such a tool takes a bare string
+            self._open[str(asked["id"])] = action
+            self._put(actions=[action], messages=action.messages)
+
+    async def acting(self, reply: AIMessage) -> None:
+        if self._chunks:  # so that a reader who leaves at an action keeps it from running
+            await self._chunks.join()
+        if self._trace:
+            for action in self._open.values():
+                await self._trace.on_agent_action(action)
+
+    def step(self, request: Request, calls: Sequence[SavedCall]) -> None:
+        self._close()
+
+    async def end(self, run: Run) -> Json:
+        self._close()
+        said = _said(run)
+        output = None if not said else said[0].content if run.value is None else run.value
+        if self._trace and said:
+            await self._trace.on_agent_finish(AgentFinish({"output": output}, run.output))
+        return {"output": output, "intermediate_steps": self._steps, "run": run}
+
+    def _close(self) -> None:
+        for call in [self._calls[call_id] for call_id in self._open]:
+            if not (result := call.result):
+                continue
+            action, seen = self._open.pop(call.id), result.text
+            if result.outcome == "ok":
+                seen = result.value
+            elif result.code == "TOOL_ERROR" and self._tools[call.name].handle_tool_error:
+                seen = result.message
+            self._steps.append((action, seen))
+            if self._chunks:
+                step = AgentStep(action=action, observation=seen)
+                self._put(steps=[step], messages=step.messages)
+
+    def _put(self, **chunk: Any) -> None:
+        if self._chunks:
+            self._chunks.put_nowait(AddableDict(chunk))
 
 
 def _as_dict(given: Any) -> Json:
     return dict(given) if isinstance(given, Mapping) else {"input": given}
 
 
-def _output(run: Run) -> Any:
-    """`None` while the run waits: text would be shown, piped or remembered as an answer."""
-    if run.status not in ("done", "stopped"):
-        return None
-    return run.output if run.value is None else run.value
+def _asked(runner: Runner, variables: Json, who: Context | None) -> SavedRun:
+    text, history = variables.pop("input", None), variables.pop("chat_history", None)
+    variables.pop("agent_scratchpad", None)
+    if text is None and "messages" not in variables:
+        raise UsageError(f'The question goes under "input", and there is only {[*variables]}.')
+    if text is None or (isinstance(text, list) and text and isinstance(text[-1], BaseMessage)):
+        messages = convert_to_messages(variables.pop("messages") if text is None else text)
+        if not messages or not isinstance(text := messages.pop(), HumanMessage):
+            raise UsageError("The last of the messages must be the user's.")
+        history = [*(history or ()), *messages]
+    options: Any = {"context": who, "history": history, "variables": variables}
+    asked = new_run(runner.settings, runner.prompt, text, options)
+    asked.return_direct = True
+    return asked
+
+
+def _said(run: Run) -> list[BaseMessage]:
+    """Nothing while the run waits: any text would be shown, piped or remembered as an answer."""
+    if run.status == "stopped":
+        return [AIMessage(run.output or f"Agent stopped before it was done ({run.reason}).")]
+    return [AIMessage(run.output)] if run.status == "done" else []
+
+
+def _wants_tokens(handler: BaseCallbackHandler) -> bool:
+    """The stock executor always streams its model. A tracer has the method, and can do without."""
+    listens = getattr(type(handler), "on_llm_new_token", _DEAF[0]) not in _DEAF
+    return listens and not isinstance(handler, BaseTracer | AsyncBaseTracer)
