@@ -3,7 +3,7 @@
 import heapq
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import islice, pairwise
+from itertools import chain, pairwise
 
 import sqlalchemy as sa
 
@@ -24,7 +24,7 @@ class Shelves:
     def __init__(self, db: sa.Connection, index: Index) -> None:
         self._index = index
         self._prices = PriceList(db, index)
-        self._everything = set(range(len(index.rows))) - index.parent.keys()
+        self._all = set(range(len(index.rows))) - index.parent.keys()
         split = {name: words(name) for name in {row.category for row in index.rows}}
         self._categories = Vocabulary(enumerate(split[row.category] for row in index.rows))
         self._texts = Vocabulary(self._described(db))
@@ -63,45 +63,66 @@ class Shelves:
         readings = [index.words.readings(term, alone=len(terms) == 1) for term in terms]
         in_name = [index.words.holding(reading) for reading in readings]
         shelved = [self._categories.holding(self._categories.forms(term)) for term in terms]
-        anywhere = [
-            hit | shelf | self._describing(term, terms)
-            for term, hit, shelf in zip(terms, in_name, shelved, strict=True)
+        labelled = [
+            hit | shelf if shelf else hit for hit, shelf in zip(in_name, shelved, strict=True)
         ]
-        named = index.without_variants(common(in_name + allowed or [self._everything]))
-        tiers = [
-            common([index.exact(query), *allowed]),
-            index.best(named, terms, readings) if terms else set(),
-            named,
-            index.without_variants(common(anywhere + allowed)) if terms else set(),
-        ]
+        named = index.without_variants(common(in_name + allowed) if terms or allowed else self._all)
+        tiers = [common([index.exact(query), *allowed]), named]
+        if terms:
+            anywhere = self._holding_all(terms, labelled, allowed)
+            tiers[1:] = index.best(named, terms, readings), named, index.without_variants(anywhere)
         similar = not any(tiers)
         if similar:
-            tiers = [index.closest(terms, anywhere, allowed)]
-        if wanted:
-            priced = set(self._prices.within(wanted))
-            priced.update(map(index.parent.__getitem__, priced & index.variants))
-            tiers = [tier & priced for tier in tiers]
+            hits = [
+                hit | self._describing(t, terms) for t, hit in zip(terms, labelled, strict=True)
+            ]
+            tiers = [index.closest(terms, hits, allowed)]
         fits = set[int]().union(*tiers)
+        priced = self._prices.ordered(fits, wanted, sort) if wanted or sort != "relevance" else []
+        if wanted:
+            fits = set(priced)
+            tiers = [tier & fits for tier in tiers]
         ranked: Iterable[int] = (i for tier in tiers for i in heapq.nsmallest(limit, tier))
         if sort != "relevance":
-            # The cheapest laptop is no laptop bag, nor a cable whose description names laptops.
-            things = index.things(fits & named, terms, readings) | (fits & common(shelved))
-            fits = things or fits
-            ranked = [
-                *islice(self._prices.ordered(fits, wanted, sort), limit),
-                *heapq.nsmallest(limit, fits),  # those with no price come last
-            ]
-        keys = [index.rows[i].key for i in dict.fromkeys(ranked)][:limit]
-        return Found("none" if similar else "clear", keys, len(fits))
+            if terms:  # the cheapest laptop is no laptop bag, nor a cable that is good for laptops
+                things = index.things(fits & named, terms, readings)
+                fits = things | common([fits, *shelved]) or fits
+            ranked = chain(filter(fits.__contains__, priced), fits)  # those with no price last
+        keys: dict[str, None] = {}
+        for i in ranked:
+            keys[index.rows[i].key] = None
+            if len(keys) == limit:
+                break
+        return Found("none" if similar else "clear", list(keys), len(fits))
 
-    def _describing(self, term: str, terms: list[str]) -> set[int]:
+    def _holding_all(
+        self, terms: list[str], labelled: list[set[int]], allowed: list[set[int]]
+    ) -> set[int]:
+        """The rarest word goes first, so that common ones are sought among few products."""
+
+        def size(pair: tuple[str, set[int]]) -> int:
+            return len(pair[1]) + self._texts.count(self._forms(pair[0], terms))
+
+        among = common(allowed) if allowed else None
+        for term, hit in sorted(zip(terms, labelled, strict=True), key=size):
+            if among is None:
+                among = hit | self._describing(term, terms)
+            elif rest := among - hit:
+                among = (among & hit) | self._describing(term, terms, rest)
+        return among or set()
+
+    def _describing(self, term: str, terms: list[str], among: set[int] | None = None) -> set[int]:
+        """What a parent's texts say holds for its variants, which another word may name."""
+        index = self._index
+        sought = among and among.union(map(index.parent.__getitem__, among & index.variants))
+        found = self._texts.holding(self._forms(term, terms), sought)
+        if len(terms) > 1:
+            found.update(*(index.children[i] for i in found.intersection(index.children)))
+        return found & among if among else found
+
+    def _forms(self, term: str, terms: list[str]) -> set[str]:
         """A number counts only with the word beside it: "IP67", "20 l"."""
-        forms = self._texts.forms(term) if term.isalpha() else _measures(terms, {term})
-        found = self._texts.holding(forms)
-        if len(terms) > 1:  # another word may name a variant
-            children = self._index.children
-            found.update(*(children[i] for i in found & children.keys()))
-        return found
+        return self._texts.forms(term) if term.isalpha() else set(_measures(terms, {term}))
 
 
 def _measures(text: list[str], numbers: set[str]) -> Iterator[str]:

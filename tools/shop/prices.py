@@ -1,17 +1,28 @@
 """Choosing and sorting products by the price that holds now."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
 from datetime import datetime
 from decimal import Decimal
+from typing import NamedTuple
 
+import numpy as np
 import sqlalchemy as sa
+from numpy.typing import NDArray
 
 from tools.shop.offers import Sort, Wanted, inherit, price_now
 from tools.shop.schema import Product, products
 from tools.shop.search import Index
 
 _PRICING = ("price", "surcharge", "sale_price", "sale_percent", "sale_starts", "sale_ends")
+
+
+class _Table(NamedTuple):
+    until: datetime
+    """When a sale next starts or ends."""
+    prices: list[Decimal]
+    owners: NDArray[np.intp]
+    """For each price, the position of what has it, and of its parent or -1."""
+    on_sale: NDArray[np.bool_]
 
 
 class PriceList:
@@ -39,32 +50,30 @@ class PriceList:
         self._steady.sort()
         self._table = self._priced()
 
-    def _priced(self) -> tuple[datetime, list[Decimal], list[int], set[int]]:
-        """Until when it holds; the prices, and whose they are; what is on sale."""
+    def _priced(self) -> _Table:
         now = datetime.now()
         turns = (m for p in self._reduced.values() for m in (p.sale_starts, p.sale_ends) if m)
         until = min((moment for moment in turns if moment >= now), default=datetime.max)
         reduced = [(x, i) for i, p in self._reduced.items() if (x := price_now(p)) is not None]
-        on_sale = {i for price, i in reduced if price != self._reduced[i].price}
         rows = sorted(self._steady + reduced)
-        return until, [price for price, _ in rows], [i for _, i in rows], on_sale
+        sales = {i for price, i in reduced if price != self._reduced[i].price}
+        owners = [(i, self._index.parent.get(i, -1)) for _, i in rows]
+        return _Table(
+            until,
+            [price for price, _ in rows],
+            np.array(owners, dtype=np.intp).reshape(-1, 2),
+            np.array([i in sales for _, i in rows], dtype=bool),
+        )
 
-    def within(self, wanted: Wanted) -> list[int]:
-        """The products and variants at such a price, cheapest first."""
-        if datetime.now() >= self._table[0]:
+    def ordered(self, fits: set[int], wanted: Wanted, sort: Sort) -> list[int]:
+        """Those that can be had at such a price. A product comes once for each fitting variant."""
+        if datetime.now() >= self._table.until:
             self._table = self._priced()
-        _, prices, positions, on_sale = self._table
+        _, prices, owners, on_sale = self._table
         start = bisect_left(prices, wanted.lowest or 0)
         end = len(prices) if wanted.highest is None else bisect_right(prices, wanted.highest)
-        found = positions[start:end]
-        return [i for i in found if i in on_sale] if wanted.on_sale else found
-
-    def ordered(self, fits: set[int], wanted: Wanted, sort: Sort) -> Iterator[int]:
-        """A product with variants stands where its cheapest or dearest one does."""
-        priced, seen = self.within(wanted), set()
-        parent = self._index.parent
-        for i in priced if sort == "cheapest" else reversed(priced):
-            shown = i if i in fits else parent.get(i)
-            if shown in fits and shown not in seen:
-                seen.add(shown)
-                yield shown
+        owners = owners[start:end][on_sale[start:end] if wanted.on_sale else slice(None)]
+        asked = np.zeros(len(self._index.rows) + 1, dtype=bool)  # the last stands for no parent
+        asked[np.fromiter(fits, np.intp, len(fits))] = True
+        found: list[int] = owners[asked[owners]].tolist()
+        return found[::-1] if sort == "dearest" else found

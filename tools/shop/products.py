@@ -11,7 +11,6 @@ from pydantic import BaseModel, ConfigDict, Field
 from callgate import ToolError, policy
 from tools.shop import settings
 from tools.shop.backend import Backend, backend_of
-from tools.shop.browse import shelves_of
 from tools.shop.database import reading
 from tools.shop.offers import Sort, Wanted, about, families_of, links, narrowed, offer
 from tools.shop.search import index_of
@@ -81,6 +80,8 @@ def search_products(
     sort: Sort = "relevance",
 ) -> dict[str, Any]:
     """Browse products and their features, by words, price or sale. Not for one product's price."""
+    from tools.shop.browse import shelves_of  # with numpy, which other questions do not need
+
     query, wanted = _without_price_words(query, min_price, max_price, on_sale, sort)
     with reading() as db:
         shop, shelves = _catalogue(db), shelves_of(db)

@@ -192,7 +192,8 @@ class Index:
 
     def without_variants(self, fits: set[int]) -> set[int]:
         """Where a product fits as a whole, it stands for its variants."""
-        return fits - {i for i in fits & self.variants if self.parent[i] in fits}
+        covered = {i for i in fits & self.variants if self.parent[i] in fits}
+        return fits - covered if covered else fits
 
     def _found(self, fit: Literal["clear", "unclear", "none"], fits: set[int], limit: int) -> Found:
         return Found(fit, [self.rows[i].key for i in heapq.nsmallest(limit, fits)], len(fits))

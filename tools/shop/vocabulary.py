@@ -30,9 +30,13 @@ class Vocabulary:
             self._forms[stem(word)].append(word)
         self._stems = list(self._forms)
 
-    def holding(self, wanted: Iterable[str]) -> set[int]:
+    def holding(self, wanted: Iterable[str], among: set[int] | None = None) -> set[int]:
         """The texts that hold any of these words."""
-        return set[int]().union(*(self._positions.get(word, ()) for word in wanted))
+        found = (self._positions.get(word, ()) for word in wanted)
+        return set[int]().union(*(found if among is None else map(among.intersection, found)))
+
+    def count(self, wanted: Iterable[str]) -> int:
+        return sum(len(self._positions.get(word, ())) for word in wanted)
 
     def forms(self, word: str) -> set[str]:
         """The word itself and its other forms, as far as they occur."""
