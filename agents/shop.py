@@ -6,13 +6,21 @@ from pathlib import Path
 if __name__ == "__main__":  # run by path, so `tools` and `prompts` are one folder up
     sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
-from callgate import Agent, cli
+from callgate import Agent, Store, cli
 from prompts.shop import PROMPT
-from tools.shop import TOOLS, commands, demo_sign_in, hand_off_stopped_run
+from tools.shop import TOOLS, commands, demo_sign_in, forget_tickets, hand_off_stopped_run
+from tools.shop.site import SITE
 
-agent = Agent(TOOLS, prompt=PROMPT, name="shop", on_stop=hand_off_stopped_run)
+agent = Agent(
+    TOOLS,
+    prompt=PROMPT,
+    name="shop",
+    store=Store.from_env(),
+    on_stop=hand_off_stopped_run,
+    on_forget=forget_tickets,
+)
 
-app = cli(agent, default_context=demo_sign_in)
+app = cli(agent, default_context=demo_sign_in, site=SITE)
 app.command("import")(commands.import_files)
 app.command("import-policies")(commands.import_policies)
 app.command("connect")(commands.connect)

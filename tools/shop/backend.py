@@ -4,18 +4,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from datetime import date
 from decimal import Decimal
-from importlib import import_module
 from typing import Any, Protocol
 
-import sqlalchemy as sa
-
-from tools.shop import settings
 from tools.shop.database import ShopError
 from tools.shop.pages.sections import Section
 from tools.shop.schema import Product
-
-# Each is a folder beside this file, whose `Shop(url, facts)` is a `LiveBackend`.
-PLATFORMS = ("woocommerce",)
 
 
 @dataclass
@@ -89,18 +82,3 @@ class LiveBackend(Backend, Protocol):
 
     def pages(self) -> list[Section] | None:
         """The site's pages, or None where it does not give them out."""
-
-
-def live(platform: str, url: str, facts: dict[str, Any] | None = None) -> LiveBackend:
-    if platform not in PLATFORMS:
-        raise ShopError(f"There is no connector for {platform!r}, only {', '.join(PLATFORMS)}.")
-    shop: LiveBackend = import_module(f"tools.shop.{platform}").Shop(url, facts or {})
-    return shop
-
-
-def backend_of(db: sa.Connection) -> Backend:
-    """Use it after the transaction: a slow shop must not hold the database."""
-    from tools.shop.imported import ImportedShop
-
-    connection = settings.get(db, "connection")
-    return live(**connection) if connection else ImportedShop()

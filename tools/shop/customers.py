@@ -5,6 +5,8 @@ from typing import Any
 
 from tools.shop.text import one_line
 
+Caller = Mapping[str, Any]
+
 
 def customer(user: object) -> str | None:
     """An e-mail address as it is stored and compared."""
@@ -14,7 +16,7 @@ def customer(user: object) -> str | None:
     return "\u212a".join(part.lower() for part in one_line(user).split("\u212a")) or None
 
 
-def email_of(caller: Mapping[str, Any]) -> str | None:
+def email_of(caller: Caller) -> str | None:
     """A guest has an identity, but no address."""
     user = customer(caller.get("user"))
     return user if user and "@" in user else None

@@ -2,7 +2,6 @@
 
 import os
 import re
-from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any, Literal
 
@@ -13,14 +12,14 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from callgate import OutcomeUnknownError, ToolError, context, idempotency_key, policy
 from tools.shop import demo
-from tools.shop.backend import Backend, NotPermittedError, Order, backend_of
-from tools.shop.customers import customer, email_of
+from tools.shop.backend import Backend, NotPermittedError, Order
+from tools.shop.customers import Caller, email_of
 from tools.shop.database import ShopError, reading
+from tools.shop.platforms import backend_of
 from tools.shop.schema import state
 from tools.shop.text import order_key, words
 from tools.shop.tickets import file_for
-
-__all__ = ["customer", "order_key"]
+from tools.shop.wording import confirm_cancellation, confirm_return
 
 ORDERS_SHOWN = 10
 Reason = Literal["changed_mind", "wrong_order", "other"]
@@ -69,7 +68,24 @@ def list_orders(config: RunnableConfig) -> dict[str, Any]:
     return result
 
 
-@policy(approval=True, exclusive=True, timeout=60)
+def _check_cancellation(caller: Caller, arguments: dict[str, Any]) -> None:
+    _refuse_unless_cancellable(_own_order(caller, arguments["order_id"])[1])
+
+
+def _describe_cancellation(caller: Caller, arguments: dict[str, Any]) -> str:
+    _, order = _own_order(caller, arguments["order_id"])
+    return confirm_cancellation(caller, order, arguments["reason"])
+
+
+@policy(
+    approval=True,
+    approver="user",
+    check=_check_cancellation,
+    describe=_describe_cancellation,
+    once=True,
+    exclusive=True,
+    timeout=60,  # longer than the backend's own deadlines together
+)
 @tool(args_schema=CancelArguments)
 def cancel_order(order_id: str, reason: Reason, config: RunnableConfig) -> dict[str, Any]:
     """Cancel an order, only when asked to. Not for returns."""
@@ -104,7 +120,23 @@ def cancel_order(order_id: str, reason: Reason, config: RunnableConfig) -> dict[
     return result
 
 
-@policy(approval=True)
+def _check_return(caller: Caller, arguments: dict[str, Any]) -> None:
+    _refuse_unless_returnable(_own_order(caller, arguments["order_id"])[1])
+
+
+def _describe_return(caller: Caller, arguments: dict[str, Any]) -> str:
+    _, order = _own_order(caller, arguments["order_id"])
+    return confirm_return(caller, order, arguments["reason"])
+
+
+@policy(
+    approval=True,
+    approver="user",
+    check=_check_return,
+    describe=_describe_return,
+    once=True,
+    timeout=60,
+)
 @tool(args_schema=ReturnArguments)
 def request_return(order_id: str, reason: str, config: RunnableConfig) -> dict[str, Any]:
     """Ask the staff to take back an order's goods. Not for questions about the rules."""
@@ -121,14 +153,14 @@ def demo_sign_in() -> dict[str, str]:
         return {"user": demo.CUSTOMER} if db.scalar(sa.select(state.c.demo)) else {}
 
 
-def _signed_in(caller: Mapping[str, Any]) -> tuple[Backend, str]:
+def _signed_in(caller: Caller) -> tuple[Backend, str]:
     if not (email := email_of(caller)):
         raise ToolError("The customer is not signed in, and must sign in to see orders.")
     with reading() as db:
         return backend_of(db), email
 
 
-def _own_order(caller: Mapping[str, Any], number: str) -> tuple[Backend, Order]:
+def _own_order(caller: Caller, number: str) -> tuple[Backend, Order]:
     shop, email = _signed_in(caller)
     for key in dict.fromkeys(map(order_key, (number, _LABEL.sub("", number)))):
         if key and (order := shop.order(email, key)):

@@ -10,9 +10,10 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from callgate import ToolError, policy
 from tools.shop import settings
-from tools.shop.backend import Backend, backend_of
+from tools.shop.backend import Backend
 from tools.shop.database import reading
 from tools.shop.offers import Sort, Wanted, about, families_of, links, narrowed, offer
+from tools.shop.platforms import backend_of
 from tools.shop.search import index_of
 
 CANDIDATES_SHOWN = 8

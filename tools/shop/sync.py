@@ -12,10 +12,11 @@ from uuid import uuid4
 import sqlalchemy as sa
 
 from tools.shop import demo, settings
-from tools.shop.backend import LiveBackend, UnreachableError, live
+from tools.shop.backend import LiveBackend, UnreachableError
 from tools.shop.database import ShopError, reading, writing
 from tools.shop.inbox import cancellations_of
 from tools.shop.pages import library
+from tools.shop.platforms import live
 from tools.shop.schema import Product, orders, products, sections, state
 from tools.shop.text import order_key
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime, time
 from typing import Any, Literal
 
 import sqlalchemy as sa
@@ -10,7 +10,7 @@ from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import tool
 from pydantic import BaseModel, ConfigDict, Field
 
-from callgate import Run, context, idempotency_key, policy
+from callgate import Run, context, conversation_id, idempotency_key, policy, run_id
 from tools.shop import inbox, notices
 from tools.shop.customers import customer, email_of
 from tools.shop.database import utc_now, writing
@@ -42,7 +42,7 @@ class HandOffArguments(BaseModel):
     )
 
 
-@policy(approval=False)  # a write, but all it does is ask a person to look
+@policy(approval=False, once=True)  # a write, but all it does is ask a person to look
 @tool(args_schema=HandOffArguments)
 def hand_off(summary: str, config: RunnableConfig, contact: str = "") -> dict[str, Any]:
     """Pass a complaint or a request for a person to the staff. Only if no other tool helps."""
@@ -59,30 +59,43 @@ def hand_off(summary: str, config: RunnableConfig, contact: str = "") -> dict[st
 def hand_off_stopped_run(run: Run, caller: Mapping[str, Any]) -> None:
     """An `on_stop` hook: a question that ran into a limit goes to a person."""
     if run.reason != "refusal":
-        question = run.messages[0].text
-        summary = f"The assistant stopped at a limit ({run.reason}). The customer wrote: {question}"
-        _file(summary, caller, call_key=f"run:{run.id}", conversation=None, run_id=run.id)
+        summary = f"The assistant stopped at a limit ({run.reason}). The customer wrote: "
+        summary += run.question
+        _file(summary, caller, call_key=f"run:{run.id}", conversation=run.conversation, run=run.id)
 
 
 def forget_tickets(
-    *, user: str | None = None, conversation: str | None = None, before: datetime | None = None
+    *, user: str | None = None, conversation: str | None = None, before: date | None = None
 ) -> None:
     """An `on_forget` hook: deletes the tickets that match all that is given."""
-    which = []
+    t, which = tickets.c, []
     if user is not None:
-        which.append(tickets.c.customer == (customer(str(user)) or ""))
+        who = customer(str(user)) or ""
+        as_guest = ~sa.func.coalesce(t.customer, "").contains("@") & (
+            sa.func.lower(t.contact) == who
+        )
+        which.append((t.customer == who) | as_guest)
     if conversation is not None:
-        which.append(tickets.c.conversation == one_line(conversation))
+        which.append(t.conversation == one_line(conversation))
     if before is not None:
-        which.append(tickets.c.created_at < before.astimezone(UTC).replace(tzinfo=None))
+        moment = before if isinstance(before, datetime) else datetime.combine(before, time())
+        which.append(t.created_at < moment.astimezone(UTC).replace(tzinfo=None))
     if which:
         with writing() as db:
             inbox.delete(db, *which)
 
 
+def adopt_tickets(guest: str, user: str) -> None:
+    """A guest has signed in, and their tickets go with their conversations."""
+    contact = sa.func.coalesce(tickets.c.contact, email_of({"user": user}))
+    theirs = tickets.update().where(tickets.c.user == guest)
+    with writing() as db:
+        db.execute(theirs.values(user=user, customer=customer(user), contact=contact))
+
+
 def file_for(config: RunnableConfig, summary: str, **about: Any) -> dict[str, Any]:
     """File a ticket from within a tool."""
-    where: dict[str, Any] = {"conversation": None, "run_id": None}
+    where: dict[str, Any] = {"conversation": conversation_id(config), "run": run_id(config)}
     return _file(summary, context(config), call_key=idempotency_key(config), **where, **about)
 
 
@@ -92,7 +105,7 @@ def _file(
     *,
     call_key: str | None,
     conversation: str | None,
-    run_id: str | None,
+    run: str | None,
     kind: Kind = "hand_off",
     order_id: str | None = None,
     contact: str | None = None,
@@ -107,7 +120,7 @@ def _file(
     elif conversation:
         matter = t.conversation == conversation
     else:
-        matter = t.run_id == run_id if run_id else sa.false()
+        matter = t.run_id == run if run else sa.false()
     same = matter & (t.kind == kind) & (t.customer == who)
     with writing() as db:
         found = inbox.tickets_of(db, same | (t.call_key == call_key) if call_key else same)
@@ -133,7 +146,7 @@ def _file(
                 contact=contact or email_of(caller),
                 user=None if user is None else one_line(str(user)),
                 conversation=conversation,
-                run_id=run_id,
+                run_id=run,
             )
             ticket = dict(db.execute(new.returning(tickets)).mappings().one())
         notices.queue(db, ticket=ticket["id"])

@@ -8,14 +8,14 @@ from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
+from tools.shop.customers import customer
 from tools.shop.importing import totals
 from tools.shop.importing.cells import Row
 from tools.shop.importing.statuses import STATUSES, UNKNOWN, in_our_words, status
 from tools.shop.importing.tables import Table
 from tools.shop.importing.values import is_total, plain_text, web_address
-from tools.shop.orders import customer, order_key
 from tools.shop.schema import cancellations, orders
-from tools.shop.text import shorten
+from tools.shop.text import order_key, shorten
 
 T = TypeVar("T")
 

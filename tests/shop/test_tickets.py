@@ -1,0 +1,154 @@
+import hmac
+import json
+import socket
+import threading
+from datetime import UTC, datetime, timedelta
+from email import message_from_bytes, policy
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from types import SimpleNamespace
+
+import pytest
+from aiosmtpd.controller import Controller
+
+from agents.shop import agent
+from callgate import Limits, Store
+from callgate.testing import ScriptedModel, call
+from tools.shop import notices
+
+DEMO = "demo@example.com"
+
+
+@pytest.fixture
+def assistant(shop):
+    return agent.replace(store=Store(f"sqlite:///{shop.folder}/runs.db"))
+
+
+def hands_off(assistant, user, conversation, **arguments):
+    scripted = assistant.replace(model=ScriptedModel([call("hand_off", **arguments), "Done"]))
+    return scripted.run("Help", context={"user": user}, conversation=conversation)
+
+
+@pytest.fixture
+def webhook(monkeypatch):
+    hook = SimpleNamespace(status=200, received=[])
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            body = self.rfile.read(int(self.headers["Content-Length"]))
+            hook.received.append((body, self.headers))
+            self.send_response(hook.status)
+            self.end_headers()
+
+        def log_message(self, *arguments):
+            pass
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        monkeypatch.setenv("SHOP_WEBHOOK_URL", f"http://127.0.0.1:{server.server_port}/t0ken")
+        yield hook
+        server.shutdown()
+
+
+@pytest.fixture
+def mail(monkeypatch):
+    """A mail server that is not started yet."""
+    received = []
+
+    class Handler:
+        async def handle_DATA(self, server, session, envelope):  # noqa: N802
+            received.append(message_from_bytes(envelope.content, policy=policy.default))
+            return "250 OK"
+
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    server = Controller(Handler(), "127.0.0.1", port, server_hostname="test", ready_timeout=60)
+    monkeypatch.setenv("CALLGATE_SMTP_URL", f"smtp://127.0.0.1:{port}")
+    monkeypatch.setenv("SHOP_NOTIFY_EMAIL", "owner@example.com")
+    yield SimpleNamespace(start=server.start, received=received)
+    server.stop(no_assert=True)
+
+
+def test_a_conversation_has_one_ticket_which_leads_back_to_it(any_shop, assistant):
+    first = hands_off(assistant, DEMO, "a", summary="Broken box")
+    hands_off(assistant, DEMO, "a", summary="And it is late")
+    hands_off(assistant, DEMO, "b", summary="Another matter")
+    hands_off(assistant, "anna@example.com", "a", summary="Mine")
+    one, *others = any_shop.inbox()["tickets"]
+    assert (one["conversation"], one["run_id"], one["contact"]) == ("a", first.id, DEMO)
+    assert one["summary"] == "Broken box\nAnd it is late" and len(others) == 2
+
+
+def test_a_stop_at_a_limit_joins_the_conversations_ticket(shop, assistant):
+    hands_off(assistant, DEMO, "a", summary="Broken box")
+    model = ScriptedModel([call("get_price", product="mysz"), "Sorry"])
+    limited = assistant.replace(model=model, limits=Limits(steps=1))
+    limited.run("And the mouse?", context={"user": DEMO}, conversation="a")
+    [ticket] = shop.inbox()["tickets"]
+    assert ticket["summary"].endswith("The customer wrote: And the mouse?")
+
+
+def test_a_guest_is_asked_how_to_reach_them_and_the_ticket_waits(shop, assistant):
+    asked = hands_off(assistant, "guest-1", "a", summary="Call me", contact="unknown")
+    assert "Ask for an e-mail or phone" in asked.calls[0].result
+    given = hands_off(assistant, "guest-1", "a", summary="Call me", contact="tel. +48 600 100 200")
+    assert "note" not in given.calls[0].value
+    [ticket] = shop.inbox()["tickets"]
+    assert (ticket["summary"], ticket["contact"]) == ("Call me", "+48 600 100 200")
+
+
+def test_forget_covers_tickets(any_shop, assistant):
+    for user, conversation in [("Ola@x.pl", "a"), ("Ola@x.pl", "b"), ("jan@x.pl", "a")]:
+        hands_off(assistant, user, conversation, summary=f"{user} {conversation}")
+
+    def left(**which):
+        assistant.forget(**which)
+        return [ticket["summary"] for ticket in any_shop.inbox()["tickets"]]
+
+    assert len(left(before=datetime.now(UTC) - timedelta(hours=1))) == 3
+    assert left(user="Ola@x.pl", conversation="a") == ["Ola@x.pl b", "jan@x.pl a"]
+    assert any_shop.command("forget", "--user", "Ola@x.pl", "--yes").exit_code == 0
+    assert len(any_shop.inbox()["tickets"]) == 1
+    assert left(before=datetime.now(UTC) + timedelta(hours=1)) == []
+
+
+def test_the_owner_gets_a_signed_webhook(shop, webhook, monkeypatch):
+    monkeypatch.setenv("SHOP_WEBHOOK_SECRET", "s3cret")
+    shop.call("hand_off", DEMO, summary="<!channel> Zepsuty głośnik")
+    shop.cancel("ORD-123456", DEMO)
+    (body, headers), (second, _) = webhook.received
+    assert headers["X-Callgate-Signature"] == hmac.new(b"s3cret", body, "sha256").hexdigest()
+    message = json.loads(body)
+    assert message["ticket"]["summary"] == "<!channel> Zepsuty głośnik"
+    assert "&lt;!channel&gt;" in message["text"]
+    assert json.loads(second)["cancellation"]["order_id"] == "ORD-123456"
+
+
+def test_a_failed_notice_loses_no_ticket_and_is_retried_when_due(
+    any_shop, webhook, monkeypatch, caplog
+):
+    webhook.status = 500
+    assert any_shop.call("hand_off", DEMO, summary="Help")["ticket"] == 1
+    assert "not sent yet: 1" in any_shop.command("inbox").stdout
+    assert "HTTP 500" in caplog.text and "t0ken" not in caplog.text
+    webhook.status = 204
+    notices.deliver()
+    assert len(webhook.received) == 1
+    later = notices.utc_now() + timedelta(minutes=1)
+    monkeypatch.setattr(notices, "utc_now", lambda: later)
+    assert notices.deliver() == notices.deliver(early=True) == []
+    first, second = (json.loads(body) for body, _ in webhook.received)
+    assert first == second
+
+
+def test_mail_waits_for_its_server_and_a_closed_ticket_is_not_sent(shop, mail, webhook):
+    shop.call("hand_off", DEMO, summary="Closed meanwhile")
+    shop.call("request_return", DEMO, order_id="ORD-123400", reason="Za małe\r\nBcc: x@example.com")
+    shop.command("inbox", "--close", 1)
+    failed = shop.command("notify")
+    assert failed.exit_code == 1 and "SHOP_NOTIFY_EMAIL" in failed.output
+    mail.start()
+    assert "No notice is waiting" in shop.command("notify").stdout
+    [message] = mail.received
+    assert (message["To"], message["Bcc"]) == ("owner@example.com", None)
+    assert "ORD-123400. Reason: Za małe" in message.get_content()
+    assert len(webhook.received) == 2
