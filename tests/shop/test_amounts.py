@@ -283,6 +283,7 @@ def test_what_a_workbook_says_in_its_formats_and_tabs(shop):
         "Name,Price,Stock\nCup,5,3\nSofa,1,299.00",
         "Name,Price,Stock\nCup,5,3\nSofa,249,00",
         "Name,Price,Stock\nCup,5,3\nSofa,249,99 zł",
+        "Name,Price,Sale price\nCup,5.00,4.00\nSofa,1,299.00",
         "Name,Price,Colour\nCup,5.50,red\nSofa,1,299",
         "Name,Price,Stock,Notes\nCup,5,3\nJug,7,1\nSofa,1,299.00,4",
         "Name,Price,Sale price,Notes\nCup,5,\nJug,7,\nSofa,1500,1,299.00",

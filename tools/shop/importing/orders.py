@@ -57,7 +57,7 @@ def save_orders(db: sa.Connection, tables: list[Table]) -> Counter[str]:
             table.remark("Changed", names.replace("_", " "), row.number)
         if order["status"] not in STATUSES:
             why = f'the status "{order["status"]}" is shown as it is, and cannot be cancelled'
-            table.remark("Note", why, row.number)
+            table.remark("Note", f"{why} unless SHOP_CANCELLABLE lists it", row.number)
         if key in cancelled and old and _owners(old).isdisjoint(_owners(order)):
             db.execute(cancellations.delete().where(cancellations.c.order_key == key))
             why = f"order {order['number']} is now another customer's, and no longer cancelled"

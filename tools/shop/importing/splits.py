@@ -28,21 +28,22 @@ class Splits:
         self._coded = not fields.isdisjoint(_CODES)
         self._counted = not fields.isdisjoint(("quantity", "item_quantity", "in_stock"))
         self._numeric = self._coded or self._counted or not fields.isdisjoint(MONEY)
+        self._on_sale = "sale_price" in fields
         self._widths: Counter[int] = Counter()
         self._joinable: list[tuple[Row, str, int, bool]] = []
+        """Each with its next cell, its width, and whether a count may have been pushed along."""
         self._stray: list[tuple[Row, int]] = []
         # What the rows show whose amount is certainly whole:
         self._whole = self._pointed = self._numbers = self._fractions = False
 
     def see(self, row: Row, cells: list[str]) -> None:
-        amount, after, third = map(
-            str.strip, [*cells[self._column : self._column + 3], "", "", ""][:3]
-        )
+        near = [*cells[self._column : self._column + 3], "", "", ""]
+        amount, after, third = map(str.strip, near[:3])
         if not (readings := shape(amount).readings):
             return
         self._widths[len(cells)] += 1
         if after[:1].isdigit() and _joins(amount, after):
-            pushed = not third or third[0].isdigit()  # a count may have been pushed along
+            pushed = not third or third[0].isdigit()
             self._joinable.append((row, after, len(cells), pushed))
             return
         numeric = bool(shape(after).readings)
@@ -59,12 +60,14 @@ class Splits:
         yield from (row for row, width in self._stray if width > usual)
         for row, after, width, pushed in self._joinable:
             too_wide = width > usual and (pushed or not (self._numbers or self._counted))
-            if self._wordy or too_wide or self._is_out_of_place(after):
+            if self._wordy or too_wide or self._is_out_of_place(row, after):
                 yield row
 
-    def _is_out_of_place(self, cell: str) -> bool:
+    def _is_out_of_place(self, row: Row, cell: str) -> bool:
         if re.match(r"0\d", cell):
             return not self._coded
+        if self._on_sale:  # a sale is not dearer than the price
+            return bool(re.fullmatch(r"\D*\d\d?", row["price"]) and re.match(r"\d{3}", cell))
         if self._counted:  # a count has no currency, and cents only where the others do
             return shape(cell).terms != SILENT or ("." in cell[:4] and not self._fractions)
         if self._read and not self._numeric and re.match(r"\d{3}\.\d\d\b", cell):
