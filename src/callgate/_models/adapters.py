@@ -52,7 +52,8 @@ class Adapter:
         # An OpenAI client that is given no number retries twice.
         self.retries_itself = getattr(model, "max_retries", 0) != 0
         timeouts = (getattr(model, name, None) for name in _TIMEOUTS)
-        self.seconds = max([LONGEST_ATTEMPT, *(t for t in timeouts if isinstance(t, int | float))])
+        longest = max([LONGEST_ATTEMPT, *(t for t in timeouts if isinstance(t, int | float))])
+        self.seconds: float | None = longest
         self._row = row = row_of(self.provider)
         self.sees_images = row.sees_images and (model.profile or {}).get("image_inputs", True)
         # langchain-anthropic drops a forced choice while the model thinks.
@@ -80,16 +81,8 @@ class Adapter:
         draft.add(ending_of(reply))
 
     def _watchers(self, config: RunnableConfig) -> AsyncCallbackManager:
-        config, model = ensure_config(config), self.model
-        return AsyncCallbackManager.configure(
-            config.get("callbacks"),
-            model.callbacks,
-            model.verbose,
-            config.get("tags"),
-            model.tags,
-            config.get("metadata"),
-            model.metadata,
-        )
+        callbacks = ensure_config(config).get("callbacks")
+        return AsyncCallbackManager.configure(callbacks, self.model.callbacks, self.model.verbose)
 
     def _would_stream(self, watchers: AsyncCallbackManager) -> bool:
         rules = self.model._should_stream, self.model._should_use_protocol_streaming
@@ -139,6 +132,7 @@ class ThinAdapter(Adapter):
     def __init__(self, model: BaseChatModel) -> None:
         super().__init__(model)
         self.origin, self.diagnosis = self.model.origin, self.model.diagnosis
+        self.seconds = None  # its own timeout is for the whole request
 
     async def fill(self, draft: Draft, request: Request, wrapping: Wrapping, stream: bool) -> None:
         model, watchers = self.model, self._watchers(wrapping.config)
@@ -150,11 +144,14 @@ class ThinAdapter(Adapter):
             options["tools"], options["tool_choice"] = request.tools, request.tool_choice
             options["parallel_tool_calls"] = request.parallel_tool_calls
         disabled = model.disable_streaming is True or (model.disable_streaming and request.tools)
-        options["stream"] = (stream or self._would_stream(watchers)) and not disabled
+        stream = stream or bool(watchers.handlers and self._would_stream(watchers))
+        options["stream"] = stream and not disabled
         draft.metadata["model_name"] = self.name
         if model.rate_limiter:
             await model.rate_limiter.aacquire()
-        watcher: Any = watchers.handlers and await self._announce(watchers, request, options)
+        watcher: Any = None
+        if watchers.handlers:
+            watcher = await self._announce(watchers, wrapping.config, request, options)
         chunker = Chunker(draft, watcher.run_id) if watcher and options["stream"] else None
         try:
             async with aclosing(model.pieces(request.messages, **options)) as pieces:
@@ -174,13 +171,16 @@ class ThinAdapter(Adapter):
             await watcher.on_llm_end(LLMResult(generations=[[reply]]))
 
     async def _announce(
-        self, watchers: AsyncCallbackManager, request: Request, options: dict[str, Any]
+        self, watchers: AsyncCallbackManager, config: RunnableConfig, request: Request, options: Any
     ) -> Any:
-        watchers.add_metadata(dict(self.model._get_ls_params()))
+        config, model = ensure_config(config), self.model
+        watchers.add_tags([*config.get("tags", ()), *(model.tags or ())])
+        watchers.add_metadata(config.get("metadata", {}) | model.metadata | model._get_ls_params())
         [watcher] = await watchers.on_chat_model_start(
-            dumpd(self.model),
+            dumpd(model),
             [list(request.messages)],
-            invocation_params=self.model.asdict() | options,
+            invocation_params=model.asdict() | options,
+            name=config.get("run_name"),
             batch_size=1,
         )
         return watcher

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections.abc import Sequence
 from dataclasses import replace
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
@@ -41,9 +42,9 @@ class Attempts:
         self._recover_calls = recover_calls
 
     async def get_reply(self, adapter: Adapter, wrapping: Wrapping, request: Request) -> AIMessage:
-        question = next((m for m in reversed(request.messages) if m.type == "human"), None)
+        given = request.messages
         if not adapter.sees_images:
-            request = _blind(request, question, "the model cannot see images.")
+            request = _blind(request, given, "the model cannot see images.")
         if not adapter.can_force and request.tool_choice not in (None, "none"):
             request = _chosen_in_words(request)
         retries = corrections = 0
@@ -65,7 +66,7 @@ class Attempts:
             elif isinstance(fault, ChoiceRefusedError) and request.tool_choice:
                 request = _chosen_in_words(request)
             elif isinstance(fault, ImageRefusedError) and any(map(has_images, request.messages)):
-                request = _blind(request, question, f"the model cannot see the image: {fault}")
+                request = _blind(request, given, f"the model cannot see the image: {fault}")
             else:
                 await asyncio.sleep(self._wait_before_retry(fault, retries, adapter, wrapping))
                 # After a result, or twice in a row, a model is silent because it thinks it is done.
@@ -152,8 +153,9 @@ def _chosen_in_words(request: Request) -> Request:
     return _with_feedback(replace(request, tools=tools, tool_choice=None), f"Call {wanted} now.")
 
 
-def _blind(request: Request, question: BaseMessage | None, problem: str) -> Request:
+def _blind(request: Request, given: Sequence[BaseMessage], problem: str) -> Request:
     """Only the question's own images are an error, or one image would end a conversation."""
+    question = next((message for message in reversed(given) if message.type == "human"), None)
     if question and has_images(question):
         raise ModelError(f"{problem} Ask without the image, or use a model that takes it.")
     return replace(request, messages=[without_images(message) for message in request.messages])
