@@ -3,10 +3,13 @@
 from decimal import Decimal
 
 import pytest
+from opentelemetry.sdk.trace import TracerProvider
+from opentelemetry.sdk.trace.export import SimpleSpanProcessor
+from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 
 from callgate import Limits, Price
-from tests.models.conftest import model_at
-from tests.models.wire import USAGE, Raw, chat, claude, delta, sse
+from tests.models.conftest import ask, model_at
+from tests.models.wire import USAGE, Raw, chat, claude, delta, failure, sse
 
 
 @pytest.mark.parametrize(("lifetime", "cost"), [("5m", "0.375"), ("1h", "0.6")])
@@ -56,3 +59,17 @@ def test_a_reply_names_the_model_that_answered(serve, desk, spec, said, noted):
 
     reply = desk.run(model_at(serve(answer), spec)).messages[-1]
     assert reply.response_metadata["callgate"]["answered_by"] == noted
+
+
+def test_each_model_that_is_asked_gets_a_span_by_the_conventions(serve, monkeypatch):
+    exporter, tracing = InMemorySpanExporter(), TracerProvider()
+    tracing.add_span_processor(SimpleSpanProcessor(exporter))
+    monkeypatch.setattr("callgate._core.monitoring._tracer", tracing.get_tracer("test"))
+    down, up = serve(failure(401)), serve(Raw(chat("Hi.")({}).body | {"model": "gpt-4o-2024"}))
+    ask([model_at(down, "gemini:g"), model_at(down, "mistral:m"), model_at(up, "azure:shop")])
+    spans = [span.attributes for span in exporter.get_finished_spans()]
+    names = [span["gen_ai.provider.name"] for span in spans]
+    assert names == ["gcp.gemini", "mistral_ai", "azure.ai.openai"]
+    assert [span.get("error.type") for span in spans] == ["ModelError", "ModelError", None]
+    models = spans[2]["gen_ai.request.model"], spans[2]["gen_ai.response.model"]
+    assert models == ("shop", "gpt-4o-2024")

@@ -9,8 +9,10 @@ import traceback
 import pytest
 
 from callgate import ModelError, load_model
+from callgate._models.backend import PACER
+from callgate._models.faults import TransientError
 from callgate.testing import ScriptedModel
-from tests.models.conftest import KEY, model_at
+from tests.models.conftest import KEY, ask, model_at
 from tests.models.wire import Raw, chat, delta, event, failure, fn, sse
 
 both_clients = pytest.mark.parametrize("spec", ["compatible:m", "openai:gpt-4o"])
@@ -178,6 +180,24 @@ def test_when_both_models_fail_both_are_named(serve, desk):
 def test_any_exception_of_a_chat_model_becomes_a_model_error(desk, error):
     with pytest.raises(ModelError, match=type(error).__name__):
         desk.run(ScriptedModel([error] * 4))
+
+
+def test_a_pacer_and_the_caller_learn_of_a_rate_limit(serve):
+    told = []
+
+    class Pacer:
+        async def wait(self, origin):
+            told.append("wait")
+
+        def slow_down(self, origin, seconds):
+            told.append(seconds)
+
+    limited = serve(failure(503), failure(429, headers={"Retry-After": "90"}))
+    token = PACER.set(Pacer())
+    with pytest.raises(TransientError) as raised:
+        ask([model_at(limited), model_at(serve(failure(401)))])
+    PACER.reset(token)
+    assert (told, raised.value.status, raised.value.wait) == (["wait", "wait", 90, "wait"], 429, 90)
 
 
 def test_cancelling_ends_the_wait_for_a_retry(serve, streaming_desk):

@@ -60,6 +60,12 @@ def test_a_run_names_the_model_of_init_chat_model(serve, desk, default):
     assert (last_model(run), server.seen[1].body["model"], desk.ran) == ("big", "big", [("pay", 1)])
 
 
+def test_the_graphs_own_settings_do_not_reach_a_model_that_takes_any(serve):
+    address = {"base_url": serve(chat("Done.")).url, "api_key": KEY}
+    model = init_chat_model("openai:m", configurable_fields="any", **address)
+    assert Agent([], model=model, engine="graph").run("Hello").output == "Done."
+
+
 def test_a_model_that_the_run_had_to_name_says_so(desk):
     with pytest.raises(ModelError, match=r"Cannot configure the model.*model"):
         desk.run(init_chat_model())

@@ -20,7 +20,7 @@ from callgate._models.faults import (
 )
 from callgate._models.fitting import NO_TEXT
 from callgate._models.images import has_images, without_images
-from callgate._models.request import Listener, Remarks, Request
+from callgate._models.request import Listener, Pacer, Remarks, Request
 from callgate._models.wrappers import Wrapping
 from callgate._models.written_calls import calls_in
 
@@ -33,12 +33,13 @@ logger = logging.getLogger("callgate.models")
 class Attempts:
     """All the attempts at one request, on whichever models."""
 
-    def __init__(self, listener: Listener | None, recover_calls: bool) -> None:
+    def __init__(self, listener: Listener | None, pacer: Pacer | None, recover_calls: bool) -> None:
         self.paid_for: list[Draft] = []
         """Every reply that came to its end, whether or not it was of use."""
         self.last_error: Exception = ModelError("it was not asked.")
         """As the model raised it."""
         self._listener = listener
+        self._pacer = pacer
         self._recover_calls = recover_calls
 
     async def get_reply(self, adapter: Adapter, wrapping: Wrapping, request: Request) -> AIMessage:
@@ -49,6 +50,8 @@ class Attempts:
             request = _chosen_in_words(request)
         retries = corrections = 0
         while True:
+            if self._pacer:
+                await self._pacer.wait(adapter.origin)
             draft = Draft(request.taken_ids, self._listener, hide_calls=bool(request.tools))
             try:
                 async with asyncio.timeout(adapter.seconds) as deadline:
@@ -85,12 +88,15 @@ class Attempts:
         if isinstance(fault, TooLongError) or not (asked_for or isinstance(fault, TransientError)):
             raise fault
         wait, status = getattr(fault, "wait", None), getattr(fault, "status", 0)
-        if wait is not None and wait > faults.LONGEST_WAIT:
-            raise ModelError(f"{fault} The server asks to wait {wait:.0f} s: resume after that.")
+        if self._pacer and status == 429:
+            self._pacer.slow_down(adapter.origin, wait)
         allowed = 0 if adapter.retries_itself and status else adapter.retries
+        if wait is not None and wait > faults.LONGEST_WAIT:
+            advice = f"The server asks to wait {wait:.0f} s: resume after that."
+            raise faults.reworded(fault, f"{fault} {advice}")
         if retries >= (allowed if wrapping.retries is None else wrapping.retries):
             tried = f" Gave up after {retries + 1} attempts." if retries else ""
-            raise ModelError(f"{fault}{tried}") from fault.__cause__
+            raise faults.reworded(fault, f"{fault}{tried}") from fault.__cause__
         return faults.backoff(retries) if wait is None else wait
 
     def _reply(self, draft: Draft, request: Request, adapter: Adapter) -> AIMessage:

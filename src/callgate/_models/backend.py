@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from contextvars import ContextVar
 from decimal import Decimal
 from functools import reduce
 from typing import Any, TypeAlias
@@ -15,14 +16,16 @@ from callgate._core.monitoring import span
 from callgate._models.adapters import Adapter, adapter_for
 from callgate._models.attempts import Attempts, logger
 from callgate._models.draft import Draft
-from callgate._models.faults import Diagnosis
+from callgate._models.faults import Diagnosis, TransientError, reworded
 from callgate._models.loading import load_model
 from callgate._models.providers import conventional_name, row_of
-from callgate._models.request import Listener, Request, remarks
+from callgate._models.request import Listener, Pacer, Request, remarks
 from callgate._models.wrappers import Wrapping, unwrapped
 
 Model: TypeAlias = Runnable[Any, Any] | str
 """A chat model, bare or wrapped, or a name for `load_model`."""
+
+PACER: ContextVar[Pacer | None] = ContextVar("pacer", default=None)
 
 
 class Backend:
@@ -59,11 +62,12 @@ class Backend:
     ) -> AIMessage:
         """Streams if there is a listener. Raises nothing but `ModelError`.
 
-        That is a `TooLongError` if no model answered and the request was too long for one of them.
+        That is a `TooLongError` if the request was too long for one of the models, and else a
+        `TransientError` if waiting may help one.
         """
-        attempts = Attempts(listener, self._recover_calls)
+        attempts = Attempts(listener, PACER.get(), self._recover_calls)
         failures: list[str] = []
-        kind, cause = ModelError, None
+        errors: list[ModelError] = []
         for adapter, wrapping in _in_order(self._chosen(config), request):
             if failures:
                 if not isinstance(attempts.last_error, wrapping.tried_after):
@@ -80,9 +84,10 @@ class Backend:
                     return reply
             except ModelError as error:
                 failures.append(f"{adapter.provider}:{adapter.name}: {error}")
-                kind = TooLongError if isinstance(error, TooLongError) else kind
-                cause = error.__cause__
-        raise kind(" Then ".join(failures)) from cause
+                errors.append(error)
+        kinds = TooLongError, TransientError
+        telling = (error for kind in kinds for error in errors if isinstance(error, kind))
+        raise reworded(next(telling, errors[-1]), " Then ".join(failures)) from errors[-1].__cause__
 
     def _chosen(self, config: RunnableConfig) -> list[tuple[Adapter, Wrapping]]:
         try:

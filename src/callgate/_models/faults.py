@@ -179,6 +179,13 @@ class Diagnosis:
         return line if len(line) <= 400 else f"{line[:400]}…"
 
 
+def reworded(fault: ModelError, message: str) -> ModelError:
+    """Keeps what a caller can act on: that the request is too long, or that waiting may help."""
+    if isinstance(fault, TransientError):
+        return TransientError(message, wait=fault.wait, status=fault.status)
+    return TooLongError(message) if isinstance(fault, TooLongError) else ModelError(message)
+
+
 def bad_call(problem: str, said: str = "") -> MistakeError:
     return MistakeError(
         f"the model kept making invalid tool calls ({problem}). Try another model.",

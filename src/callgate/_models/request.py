@@ -40,6 +40,16 @@ class Listener(Protocol):
         """What was announced so far is void, and the reply starts again."""
 
 
+class Pacer(Protocol):
+    """Slows many runs down together. An `origin` stands for one provider at one address."""
+
+    async def wait(self, origin: str) -> None:
+        """Before each attempt."""
+
+    def slow_down(self, origin: str, seconds: float | None) -> None:
+        """A rate limit was reached, and the server asks to wait so long, if it says."""
+
+
 class Remarks(TypedDict):
     """Kept in a reply's `response_metadata["callgate"]`, and stored with it."""
 

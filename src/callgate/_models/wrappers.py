@@ -11,7 +11,7 @@ from typing import Any
 from langchain_core.language_models import BaseChatModel
 from langchain_core.runnables import RunnableConfig, RunnableWithFallbacks
 from langchain_core.runnables.base import RunnableBindingBase
-from langchain_core.runnables.config import merge_configs
+from langchain_core.runnables.config import ensure_config, merge_configs
 from langchain_core.runnables.configurable import DynamicRunnable
 from langchain_core.runnables.retry import RunnableRetry
 
@@ -54,7 +54,10 @@ def unwrapped(model: Any, so_far: Wrapping) -> Iterator[tuple[BaseChatModel, Wra
         chosen, config = model.prepare(so_far.config)
         yield from unwrapped(chosen, replace(so_far, config=config))
     elif callable(choose := getattr(type(model), "_model", None)):  # from `init_chat_model`
-        yield from unwrapped(choose(model, so_far.config), so_far)
+        # With `configurable_fields="any"`, LangGraph's own keys would be sent to the provider.
+        given = ensure_config(so_far.config).get("configurable", {})
+        fields = {k: v for k, v in given.items() if not k.startswith(("__", "checkpoint_"))}
+        yield from unwrapped(choose(model, {"configurable": fields}), so_far)
     else:
         raise ModelError(
             "model= takes a LangChain chat model or a name such as 'openai:gpt-4o', "
