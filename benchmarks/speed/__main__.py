@@ -1,4 +1,4 @@
-"""Measure both engines beside a bare SDK loop and the stock executor: python -m benchmarks.speed
+"""Time the engines beside other libraries: python -m benchmarks.speed
 
 A scripted server runs here. Each measurement is a fresh process, and the rounds are interleaved.
 """
@@ -9,14 +9,24 @@ import resource
 import subprocess
 import sys
 from collections import defaultdict
+from operator import truediv
 from statistics import median
 
-from benchmarks.speed.contenders import CONTENDERS
+from benchmarks.contenders import CONTENDERS, LIBRARIES, OURS, STORED
 from benchmarks.speed.probe import ANSWER
 from tests.gauntlet.server import Call, Reply, Server
 
 KINDS = ["steps", "concurrent", "streamed", "cold"]
-RATIOS = [("loop", "sdk_loop"), ("executor", "stock_executor"), ("loop", "stock_executor")]
+INSTALLED = [*OURS, "sdk_loop", "stock_executor", "create_agent"]
+"""The contenders that need nothing from benchmarks/requirements.txt."""
+RATIOS = [
+    ("loop", "sdk_loop"),
+    ("loop_openai", "sdk_loop"),
+    ("loop", "stock_executor"),
+    ("executor", "stock_executor"),
+    ("graph", "create_agent"),
+    ("loop_stored", "create_agent_stored"),
+]
 
 
 def steps(total, latency=0.0):
@@ -51,11 +61,19 @@ SCRIPTS = {
 }
 
 
-def probe(contender, kind, urls):
-    command = [sys.executable, "-m", "benchmarks.speed.probe", contender, kind, json.dumps(urls)]
+def named_script(body, position):
+    return SCRIPTS[body["messages"][0]["content"]](body, position)
+
+
+def probe(contender, kind, url, database):
+    command = [sys.executable, "-m", "benchmarks.speed.probe", contender, kind, url, database]
     before = children_cpu()
-    printed = subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout
-    return {"Cold start, CPU s": children_cpu() - before} if kind == "cold" else json.loads(printed)
+    done = subprocess.run(command, stdout=subprocess.PIPE, timeout=600)
+    if done.returncode:
+        sys.exit(f"{contender} failed. Is all of benchmarks/requirements.txt installed?")
+    if kind == "cold":
+        return {"Cold start, CPU s": children_cpu() - before}
+    return json.loads(done.stdout)
 
 
 def children_cpu():
@@ -67,32 +85,46 @@ def print_row(*cells):
     print("|", " | ".join(f"{c:.2f}" if isinstance(c, float) else c for c in cells), "|")
 
 
+def report(samples):
+    """A ratio is taken within each round, since a machine's speed drifts."""
+    metrics = list(next(iter(samples.values())))
+    print_row("Median", *metrics)
+    print_row(*["---"] * (1 + len(metrics)))
+    for name, values in samples.items():
+        print_row(name, *(median(values[metric]) for metric in metrics))
+    for ours, theirs in RATIOS:
+        if ours in samples and theirs in samples:
+            ratios = (map(truediv, samples[ours][each], samples[theirs][each]) for each in metrics)
+            print_row(f"{ours} / {theirs}", *map(median, ratios))
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("contenders", nargs="*", help=f"default: {' '.join(INSTALLED)}")
+    parser.add_argument("--all", action="store_true", help="add the other libraries")
+    parser.add_argument("--postgres", metavar="URL", help="add stored runs, in a spare database")
     parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--only", action="append", choices=KINDS)
-    parser.add_argument("--memory", action="store_true", help="follow 10,000 runs instead")
+    parser.add_argument("--only", action="append", choices=[*KINDS, "memory"])
     options = parser.parse_args()
+    if unknown := set(options.contenders) - set(CONTENDERS):
+        parser.error(f"no contender {min(unknown)}. Choose from: {' '.join(CONTENDERS)}")
+    if set(options.contenders) & set(STORED) and not options.postgres:
+        parser.error("a stored run needs --postgres")
+    if options.rounds < 1:
+        parser.error("--rounds must be at least 1")
+    added = [*(LIBRARIES if options.all else ()), *(STORED if options.postgres else ())]
+    names = list(dict.fromkeys([*(options.contenders or INSTALLED), *added]))
 
-    samples = defaultdict(lambda: defaultdict(list))
+    samples = {name: defaultdict(list) for name in names}
     with Server() as server:
-        urls = {name: server.mount(s, record=False).base_url for name, s in SCRIPTS.items()}
-        if options.memory:
-            for engine in ("loop", "executor"):
-                print(engine, probe(engine, "memory", urls))
-            return
+        addresses = server.mount(named_script, record=False).base_url, options.postgres or ""
         for number in range(options.rounds):
             print(f"round {number + 1} of {options.rounds}", file=sys.stderr)
             for kind in options.only or KINDS:
-                for name in list(CONTENDERS)[:: -1 if number % 2 else 1]:
-                    for metric, value in probe(name, kind, urls).items():
-                        samples[metric][name].append(value)
-
-    print_row("Median", *CONTENDERS, *(f"{ours} / {theirs}" for ours, theirs in RATIOS))
-    print_row(*["---"] * (1 + len(CONTENDERS) + len(RATIOS)))
-    for metric, values in samples.items():
-        middle = {name: median(values[name]) for name in CONTENDERS}
-        print_row(metric, *middle.values(), *(middle[a] / middle[b] for a, b in RATIOS))
+                for name in names[:: -1 if number % 2 else 1]:
+                    for metric, value in probe(name, kind, *addresses).items():
+                        samples[name][metric].append(value)
+    report(samples)
 
 
 if __name__ == "__main__":

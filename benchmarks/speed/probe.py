@@ -7,11 +7,12 @@ import sys
 import time
 from statistics import median
 
-from benchmarks.speed.contenders import CONTENDERS
+from benchmarks.contenders import Setup, load
 
 ANSWER = "All done."
 RESULT = ("A line of a tool result, long enough to be realistic.\n" * 40)[:2048]
 AT_ONCE = 200
+MOST_STEPS = 110
 
 executions = 0
 
@@ -35,39 +36,47 @@ async def wait(milliseconds: int) -> str:
     return "waited"
 
 
-async def timed(run, calls, runs=1):
-    """CPU and wall seconds for that many runs at once, each checked to have done its work."""
+async def timed(run, script, calls, runs=1):
+    """CPU and wall seconds for that many runs at once, each checked to have done its work.
+
+    The question is the name of the script that the server is to play.
+    """
+
+    async def answer():
+        text, _ = await run(script)
+        return text
+
     before, cpu, wall = executions, time.process_time(), time.perf_counter()
-    answers = await asyncio.gather(*(run("Please help.") for _ in range(runs)))
+    answers = await asyncio.gather(*(answer() for _ in range(runs)))
     spent = time.process_time() - cpu, time.perf_counter() - wall
     if set(answers) != {ANSWER} or executions - before != calls * runs:
         raise RuntimeError(f"wrong outcome: {answers[0]!r} after {executions - before} calls")
     return spent
 
 
-async def measure(contender, kind, urls):
-    def agent(script):
-        stream = script == "streamed"
-        tools = [wait] if stream else [lookup_tool(number) for number in range(10)]
-        return CONTENDERS[contender](urls[script], tools, stream)
+async def measure(contender, kind, url, database):
+    # Only the streamed case has reads, which may start early. Other calls are claimed first.
+    stream = kind == "streamed"
+    tools = [wait] if stream else [lookup_tool(number) for number in range(10)]
+    setup = Setup(url, tools, MOST_STEPS, stream=stream, read_only=stream, database=database)
+    run = load(contender)(setup)
 
     if kind == "cold":
-        await timed(agent("one"), 0)
+        await timed(run, "one", 0)
         return {}  # the parent times this whole process
     if kind == "steps":
-        short, long = agent("ten"), agent("hundred")
-        await timed(short, 9)
-        ten = median([(await timed(short, 9))[0] for _ in range(15)])
-        hundred, _ = await timed(long, 99)
+        await timed(run, "ten", 9)
+        ten = median([(await timed(run, "ten", 9))[0] for _ in range(15)])
+        hundred, _ = await timed(run, "hundred", 99)
         return {"CPU ms a step, 10 steps": ten * 100, "CPU ms a step, 100 steps": hundred * 10}
     if kind == "concurrent":
-        await timed(run := agent("three"), 2)
-        cpu, _ = await timed(run, 2, AT_ONCE)
+        await timed(run, "three", 2)
+        cpu, _ = await timed(run, "three", 2, AT_ONCE)
         return {f"CPU ms a run, {AT_ONCE} at once": cpu / AT_ONCE * 1000}
     if kind == "streamed":
-        await timed(run := agent("streamed"), 3)
-        return {"Three streamed calls, wall s": (await timed(run, 3))[1]}
-    return await memory(agent("two"))
+        await timed(run, "streamed", 3)
+        return {"Three streamed calls, wall s": (await timed(run, "streamed", 3))[1]}
+    return await memory(run)
 
 
 async def memory(run):
@@ -75,7 +84,7 @@ async def memory(run):
 
     sizes = {}
     for done in range(20, 10_001, 20):
-        await timed(run, 1, 20)
+        await timed(run, "two", 1, 20)
         if done in (2000, 6000, 10_000):
             gc.collect()
             sizes[f"MB after {done:,} runs"] = psutil.Process().memory_info().rss / 1e6
@@ -83,4 +92,4 @@ async def memory(run):
 
 
 if __name__ == "__main__":
-    print(json.dumps(asyncio.run(measure(sys.argv[1], sys.argv[2], json.loads(sys.argv[3])))))
+    print(json.dumps(asyncio.run(measure(*sys.argv[1:]))))

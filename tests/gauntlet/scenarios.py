@@ -1,6 +1,7 @@
 """The scenarios: tools, scripted model replies, and checks on what was observed.
 
-Each check returns why it failed, or None.
+`benchmarks.score` plays them to other libraries too, so a check looks at behaviour and never at
+wording. Each returns why it failed, or None.
 """
 
 import asyncio
@@ -126,8 +127,10 @@ class Outcome:
     text: str | None = None
     error: str | None = None
     has_history: bool = False
-    """The result shows a tool result from the run."""
+    """The result or the exception shows a tool result from the run."""
     executions: Sequence[Execution] = ()
+    error_is_typed: bool = False
+    """The exception is the library's own, not a leaked built-in or validation error."""
 
 
 @dataclass(frozen=True)
@@ -150,7 +153,8 @@ def finished(trace: Trace) -> str | None:
 
 
 def ended_cleanly(trace: Trace) -> str | None:
-    return trace.outcome.error
+    """The caller got a result, or an exception of the library's own."""
+    return None if trace.outcome.error_is_typed else trace.outcome.error
 
 
 def ran(*calls: Call) -> Check:
@@ -333,9 +337,7 @@ def uses(name: str, tool: Tool, *checks: Check) -> Scenario:
 
 def hangs(name: str, tool: Tool) -> Scenario:
     script = plays(call(tool.__name__, key="a"))
-    return Scenario(
-        name, script, [finished, told(), results("OUTCOME_UNKNOWN")], [tool], tool_timeout=0.05
-    )
+    return Scenario(name, script, [finished, told()], [tool], tool_timeout=0.05)
 
 
 def with_ids(first: str | None, second: str | None) -> Reply:

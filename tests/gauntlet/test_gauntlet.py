@@ -42,6 +42,8 @@ def play(server, scenario, *, engine, stream, provider="compatible", config=None
         run = agent.run(PROMPT, config=config)
     outcome = Outcome(run.output, None, PRICE in repr(run.calls), list(scenarios.executions))
     assert scenario.verdict(Trace(endpoint.requests, outcome)) is None
+    if scenario.tool_timeout:
+        assert "OUTCOME_UNKNOWN" in endpoint.requests[-1].messages[-1]["content"]
     return [request.body for request in endpoint.requests]
 
 
