@@ -60,7 +60,8 @@ def test_all_engines_pass_with_identical_requests(server, scenario, stream):
 def test_callbacks_change_no_request(server, scenario, stream):
     watched = {"callbacks": [BaseCallbackHandler()]}
     alone = play(server, scenario, engine="loop", stream=stream)
-    assert play(server, scenario, engine="loop", stream=stream, config=watched) == alone
+    for engine in ("loop", "executor", "graph"):
+        assert play(server, scenario, engine=engine, stream=stream, config=watched) == alone
 
 
 @pytest.mark.filterwarnings("ignore:Pydantic serializer")  # the SDK, on parsed arguments
