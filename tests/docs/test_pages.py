@@ -1,0 +1,65 @@
+"""The code of the porting and evaluation pages, and the example, with a model on loopback."""
+
+import json
+import runpy
+import sys
+
+import pytest
+
+from callgate.testing import call
+from tests.docs.pages import ROOT, blocks
+from tests.porting.server import serving
+
+REFUND = {"4711": [call("refund", order="4711"), "That is settled."]}
+
+
+def patched(source, diff):
+    for hunk in diff.split(" ...\n"):
+        lines = hunk.splitlines(keepends=True)
+        old, new = ("".join(line[1:] for line in lines if line[0] == sign) for sign in "-+")
+        assert old in source
+        source = source.replace(old, new)
+    return source
+
+
+def test_the_script_prints_the_same_before_and_after(monkeypatch, capsys):
+    (_, before), (_, diff), _ = blocks("porting.md")
+    with serving(REFUND, monkeypatch):
+        for source in (before, patched(before, diff)):
+            exec(source, {})
+            printed = capsys.readouterr().out
+            assert printed == "That is settled. [{'order': '4711', 'refunded': 249}]\n"
+
+
+@pytest.mark.filterwarnings("ignore:RunnableWithMessageHistory is deprecated")
+@pytest.mark.parametrize(("typed", "outcome"), [("y", "ok"), ("", "declined")])
+def test_the_ported_script_goes_on_after_a_pause(monkeypatch, typed, outcome):
+    (_, before), (_, diff), (_, approval) = blocks("porting.md")
+    names = {"input": lambda _: typed}
+    with serving(REFUND, monkeypatch):
+        exec(patched(before, diff) + approval, names)
+    assert names["run"].calls[0].outcome == outcome
+    assert [m.content for m in names["history"].messages] == [
+        "Refund order 4711.",
+        "That is settled.",
+    ]
+
+
+def test_the_evaluation_scores_both_models(monkeypatch):
+    [source] = (text for _, text in blocks("compare-and-eval.md") if "evaluate(" in text)
+    replies = {"lamps": [call("get_stock", product="lamp"), "23."], "Hello": ["Hello."]}
+    names = {}
+    with serving(replies, monkeypatch):
+        exec(source, names)
+    assert [(each["passed"], each["score"]) for each in names["result"].summary] == [(2, 1)] * 2
+
+
+def test_the_example_extracts_a_value_after_a_wrong_one(monkeypatch, capsys):
+    complaint = {"customer": "Anna", "product": "keyboard", "quantity": 2, "problem": "damaged"}
+    answers = [call("final_answer", **complaint | wrong) for wrong in ({"quantity": 0}, {})]
+    monkeypatch.setenv("CALLGATE_MODEL", "compatible:clerk")
+    monkeypatch.setenv("PYTHON_DOTENV_DISABLED", "1")
+    monkeypatch.setattr(sys, "argv", ["extract.py"])
+    with serving({"Anna": answers}, monkeypatch):
+        runpy.run_path(str(ROOT / "examples" / "extract.py"), run_name="__main__")
+    assert json.loads(capsys.readouterr().out) == complaint
