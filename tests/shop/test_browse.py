@@ -31,6 +31,8 @@ def test_filters_and_sorting_go_by_the_price_that_holds_now(shop):
     assert set(shop.search("headphones", min_price=20, max_price=200)) == cheap
     assert set(shop.search("headphones under 200 zł", category="audio")) == cheap
     assert shop.search("", on_sale=True, sort="dearest") == ["Studio Headphones", "Jacket - Red"]
+    assert set(shop.search("What is on sale?")) == {"Studio Headphones", "Jacket - Red"}
+    assert shop.search("headphones on sale") == ["Studio Headphones"]
     by_price = ["Studio Headphones", "Kids Headphones", "Travel Headphones"]
     assert shop.search("cheapest headphones", sort="cheapest") == by_price
     assert shop.search("", sort="dearest", max_results=2) == ["Jacket", "Travel Headphones"]

@@ -1,22 +1,23 @@
 """What a customer is told of a product at this moment."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from datetime import datetime
 from decimal import ROUND_HALF_UP, Decimal
-from itertools import islice
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 import sqlalchemy as sa
 
 from tools.shop.backend import Family
 from tools.shop.schema import Product, products
+from tools.shop.search import FILLER
 from tools.shop.text import shorten, stem, words
 
 VARIANTS_SHOWN = 8
-ATTRIBUTES_SHOWN = 12
+ATTRIBUTES_SHOWN = 20
 Sort = Literal["relevance", "cheapest", "dearest"]
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -129,7 +130,7 @@ def offer(choice: Choice, *, detail: bool = False) -> dict[str, Any]:
     return result
 
 
-def links(choice: Choice) -> dict[str, Any]:
+def links(choice: Choice, query: str = "", most: int = ATTRIBUTES_SHOWN) -> dict[str, Any]:
     """Its page, picture and attributes, where it has them. A variant falls back on its parent."""
     own, parent = choice.product, choice.family.product
     attributes = parent.attributes | own.attributes
@@ -138,13 +139,11 @@ def links(choice: Choice) -> dict[str, Any]:
         for name, listed in parent.attributes.items():
             if mine := [v for v in listed.split(", ") if words(v) and options >= set(words(v))]:
                 attributes[name] = own.attributes.get(name) or ", ".join(mine)
+    ranked = _bearing_first(attributes.items(), " ".join, query, own)
     found = {
         "url": own.url or parent.url,
         "image": own.image or parent.image,
-        "attributes": {
-            shorten(name, 40): shorten(value, 120)
-            for name, value in islice(attributes.items(), ATTRIBUTES_SHOWN)
-        },
+        "attributes": {shorten(name, 40): shorten(value, 120) for name, value in ranked[:most]},
     }
     return {name: value for name, value in found.items() if value}
 
@@ -153,16 +152,24 @@ def about(choice: Choice, query: str, room: int) -> dict[str, str]:
     """Its category and description, and what the long description adds that bears on the query."""
     own, parent = choice.product, choice.family.product
     short = own.description or parent.description
-    asked = set(map(stem, words(query))) - set(map(stem, words(own.full_name)))
     sentences = re.split(r"(?<=[.!?]) ", own.long_description or parent.long_description)
-    sentences = [each for each in sentences if each not in short]
-    sentences.sort(key=lambda each: -len(asked.intersection(map(stem, words(each)))))
+    sentences = _bearing_first((s for s in sentences if s not in short), str, query, own)
     found = {
         "category": shorten(own.category or parent.category, 80),
         "description": short,
         "details": shorten(" ".join(sentences), room),
     }
     return {name: text for name, text in found.items() if text}
+
+
+def _bearing_first(
+    parts: Iterable[T], text: Callable[[T], str], query: str, product: Product
+) -> list[T]:
+    """What bears on the query comes first, so that it is not what gets cut."""
+    asked = set(map(stem, set(words(query)) - FILLER - set(words(product.full_name))))
+    if not asked:
+        return list(parts)
+    return sorted(parts, key=lambda part: -len(asked.intersection(map(stem, words(text(part))))))
 
 
 def _single(product: Product) -> dict[str, Any]:

@@ -14,11 +14,13 @@ from tools.shop.backend import Backend
 from tools.shop.database import reading
 from tools.shop.offers import Sort, Wanted, about, families_of, links, narrowed, offer
 from tools.shop.platforms import backend_of
-from tools.shop.search import index_of
+from tools.shop.search import FILLER, index_of
+from tools.shop.text import words
 
 CANDIDATES_SHOWN = 8
 _SPARE = 5  # read beyond the limit, since a live shop may have hidden or repriced some
-_DETAILS_CHARS = 1_500  # of long descriptions, shared by the results
+# The results of one search share these.
+_DETAILS_CHARS, _ATTRIBUTES = 1_500, 40
 # A model may leave the customer's words about the price in the query.
 _AMOUNT = r" \$?(\d{1,9}(?:[.,]\d\d)?)"
 _CURRENCY = r" ?(?:z[lł]\w*|pln|eur\w*|usd|gbp|dollars|pounds|[€$£])(?!\w)"
@@ -27,8 +29,14 @@ _AT_MOST = re.compile(
     rf"{_AMOUNT}(?:{_CURRENCY}|$)"
 )
 _SALE = re.compile(r"(?i)\b(?:on sale|sales?|discount\w*|promo[ct]\w*|przecen\w*|wyprzeda\w*)\b")
+_ON_SALE = re.compile(r"(?i)\b(?:on sale|w promocji)\b")
 _ORDERING = re.compile(r"(?i)\b(?:cheap\w*|dearest|most expensive|naj(?:ta[nń]|dro[zż])sz\w*)\b")
-_ANYTHING = re.compile(r"(?i)^\W*(?:all|any\w*|everything|products?|items?|produkty|wszystko)\W*$")
+_ANYTHING = FILLER.union(
+    words(
+        "all any anything do everything have item items now product products there what whats you"
+        " co coś jakie jakieś produkt produkty teraz wszystko"
+    )
+)
 
 
 class ProductArguments(BaseModel):
@@ -94,7 +102,9 @@ def search_products(
         now.sort(key=lambda each: each.rank(sort))
     shown = now[:max_results]
     results = [
-        offer(each) | links(each) | about(each, query, _DETAILS_CHARS // len(shown))
+        offer(each)
+        | links(each, query, _ATTRIBUTES // len(shown))
+        | about(each, query, _DETAILS_CHARS // len(shown))
         for each in shown
     ]
     if not results:
@@ -111,14 +121,16 @@ def _without_price_words(
     if said := _AT_MOST.search(query):
         query = _AT_MOST.sub(" ", query)
         highest = float(said[1].replace(",", ".")) if highest is None else highest
-    if on_sale or _SALE.fullmatch(query.strip()):
-        query, on_sale = _SALE.sub(" ", query), True
+    rest = _SALE.sub(" ", query)
+    if on_sale or (rest != query and (_ANYTHING.issuperset(words(rest)) or _ON_SALE.search(query))):
+        query, on_sale = rest, True
     if sort != "relevance":
         query = _ORDERING.sub(" ", query)
     if lowest and highest is not None and lowest > highest:
         raise ToolError("min_price is above max_price.")
     bounds = (None if each is None else Decimal(str(each)) for each in (lowest or None, highest))
-    return _ANYTHING.sub("", query), Wanted(next(bounds), next(bounds), on_sale)
+    query = "" if _ANYTHING.issuperset(words(query)) else query
+    return query, Wanted(next(bounds), next(bounds), on_sale)
 
 
 def _look_up(product: str) -> dict[str, Any]:

@@ -68,7 +68,8 @@ def forget_tickets(
     *, user: str | None = None, conversation: str | None = None, before: date | None = None
 ) -> None:
     """An `on_forget` hook: deletes the tickets that match all that is given."""
-    t, which = tickets.c, []
+    t = tickets.c
+    which: list[sa.ColumnElement[bool]] = []
     if user is not None:
         who = customer(str(user)) or ""
         as_guest = ~sa.func.coalesce(t.customer, "").contains("@") & (
