@@ -1,4 +1,4 @@
-"""The code of the porting and evaluation pages, and the example, with a model on loopback."""
+"""The code of the README, two pages and an example, with a model on loopback."""
 
 import json
 import runpy
@@ -63,3 +63,14 @@ def test_the_example_extracts_a_value_after_a_wrong_one(monkeypatch, capsys):
     with serving({"Anna": answers}, monkeypatch):
         runpy.run_path(str(ROOT / "examples" / "extract.py"), run_name="__main__")
     assert json.loads(capsys.readouterr().out) == complaint
+
+
+def test_the_readmes_refund_is_paid_once_however_often_it_is_asked_for(monkeypatch, tmp_path):
+    [source] = (text for language, text in blocks("../README.md") if language == "python")
+    refund, names = call("refund", order_id="A-17"), {}
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("CALLGATE_MODEL", "compatible:clerk")
+    with serving({"A-17": [[refund, refund], refund, "Refunded."]}, monkeypatch):
+        exec(source, names)
+    assert names["run"].output == "Refunded."
+    assert [each.attempts for each in names["run"].calls] == [1, 0, 0]
