@@ -126,12 +126,16 @@ def test_a_guest_who_signs_in_keeps_the_conversation_and_its_open_request(url, k
     assert kiosk.effects == ["cancel 7 for ann@example.com"]
 
 
-def test_only_a_guest_is_adopted(url):
-    ann, bob = Person(url, "ann"), Person(url, "bob")
+def test_only_a_guest_is_adopted_and_the_application_hears_of_it(serve, kiosk):
+    moves = []
+    url = serve(site=kiosk.site(adopt=lambda guest, user: moves.append((guest, user))))
+    ann, bob, guest = Person(url, "ann"), Person(url, "bob"), Person.guest(url)
     ann.say("Hello")
 
     assert bob.post("/adopt", guest=ann.token).json() == {"adopted": False}
     assert bob.reload().texts == []
+    bob.post("/adopt", guest=guest.token)
+    assert moves == [(jwt.decode(guest.token, SECRET, ["HS256"])["sub"], "bob")]
 
 
 def ask_for_code(url, mailbox, email="Ann@Example.com"):

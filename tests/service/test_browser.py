@@ -58,6 +58,17 @@ def test_text_stays_text_and_only_a_cards_web_address_is_a_link(url, new_page):
     assert not any("seen" in address for address in page.requested)
 
 
+def test_many_cards_leave_the_answer_in_sight_on_a_phone(url, new_page):
+    page = new_page(url, viewport={"width": 360, "height": 600})
+
+    say(page, " ".join(f"price lamp{number}" for number in range(8)))
+
+    expect(page.get_by_role("article")).to_have_count(8)
+    expect(bubbles(page).last).to_contain_text("That went well.")
+    expect(bubbles(page).last).to_be_in_viewport()
+    assert page.locator("#scroll").evaluate("e => e.scrollWidth <= e.clientWidth")
+
+
 def test_a_confirmation_by_keyboard_and_typing_in_its_place(url, new_page, kiosk):
     page = new_page(url)
     asked = page.get_by_role("group", name="Please confirm")
@@ -136,8 +147,10 @@ def shop(serve):
         signed_in = f'data-token="{token("ann")}"' * (request.path_params["who"] == "ann")
         return HTMLResponse(
             '<!doctype html><html lang="pl"><style>* { background: red !important; font-size: 60px'
-            " !important } body > *, button, iframe { display: none !important }</style>"
-            f'<script src="{url}/widget.js" {signed_in} async></script>'
+            " !important } body > *, button, iframe { display: none !important }"
+            " body { transform: scale(1); height: 3000px }</style><body>"
+            + f'<script src="{url}/widget.js" {signed_in} async></script>'
+            * 2
         )
 
     with serving(Starlette(routes=[Route("/{who}", page)]), listener):
@@ -148,6 +161,7 @@ def test_the_widget_on_another_origin_follows_a_guest_who_signs_in_there(shop, n
     page = new_page(f"{shop}/guest")
     launcher, chat = page.get_by_role("button", name="Otwórz czat"), page.frame_locator("iframe")
     expect(launcher).to_have_css("background-color", "rgb(79, 70, 229)")
+    expect(launcher).to_be_in_viewport()
 
     launcher.press("Enter")
     expect(chat.locator("textarea")).to_be_focused()
@@ -176,7 +190,7 @@ def test_a_site_that_is_not_listed_cannot_show_the_chat(shop, new_page):
 
 @pytest.mark.parametrize("store", ["sqlite"], indirect=True)
 def test_a_day_in_the_console(url, new_page, kiosk):
-    kiosk.tickets["1"] = MARKUP
+    kiosk.tickets["1"] = {"pl": "Zgłoszenie", "en": MARKUP}
     Person(url, "bob").say("price lamp crash now")
     customer, console = new_page(url), new_page(f"{url}/console")
     say(customer, f"refund 7 {MARKUP}")
@@ -216,7 +230,7 @@ def test_a_day_in_the_console(url, new_page, kiosk):
     click("Forget customer")
     expect(console.locator("#found")).to_have_text("Nothing here.")
 
-    click("Inbox", "link")
+    click("Inbox 1", "link")
     expect(console.get_by_role("article")).to_contain_text(MARKUP)
     click("Mark as done")
     until(lambda: not kiosk.tickets)

@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field
 from starlette.requests import Request
 from starlette.routing import Route
 
-from callgate._core.background import in_thread
+from callgate._core.background import call_hook, in_thread
 from callgate._core.monitoring import logger
 from callgate._surfaces.http.limits import address
 from callgate._surfaces.http.mail import Mailer
@@ -66,6 +66,8 @@ async def _adopt(tokens: Tokens, service: Service, request: Request) -> dict[str
         await service.limiter.admit_message(request, caller)
         chats = service.conversations
         await chats.consult(chats.desk.adopt, chats.agent, guest["user"], caller["user"])
+        if service.site.adopt:
+            await call_hook(service.site.adopt, guest["user"], caller["user"])
     return {"adopted": adopted}
 
 

@@ -41,8 +41,8 @@ class InboxItem:
     """Something for staff to deal with. `user` and `conversation` link it to the chat."""
 
     id: str
-    title: str
-    text: str = ""
+    title: Text
+    text: Text = ""
     created: datetime | None = None
     """UTC, unless it says otherwise."""
     user: str | None = None
@@ -68,6 +68,8 @@ class Site:
     inbox: Callable[[], Iterable[InboxItem] | Awaitable[Iterable[InboxItem]]] | None = None
     close: Callable[[str], object] | None = None
     """Gets the id of an inbox item that staff have finished with. Sync or async."""
+    adopt: Callable[[str, str], object] | None = None
+    """Gets a guest's id and the user that they signed in as, maybe twice. Sync or async."""
     jobs: Mapping[Callable[[], object], float] = field(default_factory=dict)
     """Functions, sync or async, and the seconds between their runs. One worker makes each run."""
 
@@ -85,7 +87,7 @@ class Site:
                 "A site's name, greeting and status for each tool are each a string, "
                 'or {"en": ..., "pl": ...}.'
             )
-        for name in ("show", "inbox", "close"):
+        for name in ("show", "inbox", "close", "adopt"):
             if getattr(self, name) is not None and not callable(getattr(self, name)):
                 raise UsageError(f"A site's {name} must be a function.")
         if not isinstance(self.jobs, Mapping) or not all(

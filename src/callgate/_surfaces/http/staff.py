@@ -21,12 +21,14 @@ from callgate._store.desk import as_of_now
 from callgate._surfaces.http.conversations import Conversation, taken_by, typed
 from callgate._surfaces.http.refusals import RefusedError
 from callgate._surfaces.http.service import Id, Service, is_staff, read
+from callgate._surfaces.http.site import in_language
 from callgate._surfaces.http.transcript import approver, calls_in
 
 _PAGE = 50
 _MOST_WAITING = 500
 _LONGEST_SEARCH = 200
 _PLOTTED = 12
+_WORDED = ("title", "text")
 
 
 class Customer(BaseModel):
@@ -142,9 +144,11 @@ class Staff:
             return {"items": []}
         found = await call_hook(site.inbox)
         items = await call_hook(list, found)  # a generator does its work only now
+        language = self._service.language(self._request)
         return {
             "items": [
-                asdict(item)
+                vars(item)
+                | {name: in_language(getattr(item, name) or "", language) for name in _WORDED}
                 | {"created": _aware(item.created), "closable": item.closable and bool(site.close)}
                 for item in items
             ]

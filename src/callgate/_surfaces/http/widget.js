@@ -3,6 +3,7 @@
 (() => {
   const settings = SETTINGS;
   const script = document.currentScript;
+  if (document.querySelector("callgate-chat")) return; // both a theme and a plugin may add the tag
   const wanted = [
     script.dataset.language,
     settings.language,
@@ -19,7 +20,8 @@
     :host { all: initial !important; }
     :host::before, :host::after { content: none !important; }
     [hidden] { display: none; }
-    button, iframe { position: fixed; z-index: 2147483000; right: 20px; border: 0; }
+    [popover] { width: 0; height: 0; padding: 0; border: 0; overflow: visible; }
+    button, iframe { position: fixed; right: 20px; border: 0; }
     button {
       bottom: 20px; display: grid; place-items: center; width: 58px; height: 58px; padding: 0;
       border-radius: 50%; background: ${settings.colour}; cursor: pointer; box-shadow: 0 6px 20px #0004;
@@ -56,13 +58,15 @@
       given.saved = localStorage.getItem(key) ?? "";
     } catch {}
     page.hash = new URLSearchParams(given); // a fragment reaches no server's log
-    root.append(Object.assign(frame, { src: page }));
+    layer.append(Object.assign(frame, { src: page }));
   }
 
   const host = document.createElement("callgate-chat");
   const root = host.attachShadow({ mode: "open" });
   root.adoptedStyleSheets = [styles];
-  root.append(button);
+  // In the top layer, a transform on the site's body cannot carry the chat off the screen.
+  const layer = Object.assign(document.createElement("div"), { popover: "manual" });
+  root.appendChild(layer).append(button);
 
   function show(open) {
     if (open && !frame.src) load();
@@ -99,7 +103,12 @@
     }
   });
 
+  function mount() {
+    document.body.append(host);
+    layer.showPopover();
+  }
+
   show(false);
-  if (document.body) document.body.append(host);
-  else addEventListener("DOMContentLoaded", () => document.body.append(host));
+  if (document.body) mount();
+  else addEventListener("DOMContentLoaded", mount);
 })();

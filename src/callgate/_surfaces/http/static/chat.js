@@ -187,7 +187,7 @@ async function perform(task, left) {
 // Whole messages, since a screen reader would stutter through a stream.
 function announce(messages) {
   const texts = messages.map(({ role, content }) => {
-    if (role === "assistant") return content;
+    if (role === "assistant") return content?.replaceAll("**", "");
     return (
       content?.state === "pending" &&
       `${content.approver === "user" ? words.please_confirm : words.awaits_staff}: ${content.text}`

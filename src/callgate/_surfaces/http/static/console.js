@@ -245,15 +245,15 @@ const VIEWS = {
       if (atEnd) turns.scrollTop = turns.scrollHeight;
     };
   },
-  async approvals(_, pending) {
+  async approvals(_, { pending }) {
     const { runs } = await pending;
     const items = runs.flatMap(({ calls, ...run }) =>
       calls.map((call) => [{ run, call, linked: true }, decision]),
     );
     return () => reconcile($("#approvals > div"), orEmpty(items));
   },
-  async inbox() {
-    const { items } = await get("inbox");
+  async inbox(_, { inbox }) {
+    const { items } = await inbox;
     return () => reconcile($("#inbox > div"), orEmpty(items.map((item) => [item, inboxItem])));
   },
   async stats() {
@@ -272,7 +272,11 @@ async function refresh({ timed } = {}) {
   loading++;
   try {
     const pending = get("pending");
-    const [{ runs }, show] = await Promise.all([pending, VIEWS[view](query, pending)]);
+    const inbox = get("inbox");
+    // The inbox is the application's, and its failure must not close the other views.
+    const unread = inbox.then(({ items }) => items.length || "").catch(() => "!");
+    unread.then((count) => mine === latest && ($("#unread").textContent = count));
+    const [{ runs }, show] = await Promise.all([pending, VIEWS[view](query, { pending, inbox })]);
     if (mine !== latest) return;
     showSignIn(false);
     for (const section of $("main").children) section.hidden = section.id !== view;

@@ -7,9 +7,10 @@ const link = (selector, { title, url }) =>
     ? element(`a${selector}`, { href: url, target: "_blank", rel: "noopener noreferrer" }, title)
     : element(`span${selector}`, {}, title);
 
-// Models write Markdown unasked. Bold and bullets are drawn, and the rest is left as typed.
+// Models write Markdown unasked. Bold, headings and bullets are drawn, and the rest is left as typed.
 const emphasised = (text) =>
   text
+    .replace(/^#{1,6} +(.+)/gm, (_, title) => `**${title.replaceAll("**", "")}**`)
     .replace(/^( *)[-*] /gm, "$1• ")
     .split(/\*\*([^*\n]+)\*\*/)
     .map((part, index) => (index % 2 ? element("strong", {}, part) : part));
@@ -55,7 +56,7 @@ const shown = ({ cards, sources }) =>
   element(
     "div.shown",
     {},
-    cards.map(card),
+    cards.length && element("div.cards", {}, cards.map(card)),
     sources.length &&
       element(
         "p.row.sources",
