@@ -1,6 +1,6 @@
 """CPU a run, and memory with 1,000 open streams, of the service and pydantic-ai's AG-UI adapter.
 
-    python -m benchmarks.service [--peer PYTHON] [--postgres URL]
+    python -m benchmarks.service {cpu,memory} [--peer PYTHON] [--postgres URL]
 
 PYTHON has `pydantic-ai-slim[openai,ag-ui]` and `uvicorn`. URL names an empty database.
 """
@@ -23,12 +23,13 @@ import psutil
 
 from benchmarks.service import servers
 
-STREAMS, RUNS, AT_ONCE, ROUNDS = 1000, 200, 25, 3
+STREAMS, RUNS, AT_ONCE, ROUNDS = 1000, 100, 25, 3
 SECRET = secrets.token_hex(32)
 SETTINGS = {
     "CALLGATE_SECRET": SECRET,
     "CALLGATE_ADDRESS_RATE": "100000",
     "CALLGATE_DAILY_COST": "1000",
+    "OPENAI_API_KEY": "unused",
     "PYDANTIC_AI_NO_BANNER": "1",
 }
 
@@ -95,12 +96,25 @@ async def megabytes(session, process, url, model_url):
     return resident
 
 
-async def main(peer, postgres):
-    contenders = {engine: (sys.executable, engine, []) for engine in ("executor", "loop")}
+async def compare_cpu(session, servers_by_name):
+    times = {name: [] for name in servers_by_name}
+    for runs in [AT_ONCE, *[RUNS] * ROUNDS]:  # the first warms up
+        for name, server in servers_by_name.items():
+            times[name].append(await cpu_ms(session, *server, runs))
+    for name, (_, *rounds) in times.items():
+        spread = f"{min(rounds):.1f} to {max(rounds):.1f}"
+        print(f"{name:22} {statistics.median(rounds):5.1f} CPU ms a run ({spread})")
+
+
+async def main(measure, peer, postgres):
+    contenders = {"executor": (sys.executable, "executor", ["compatible"])}
+    if postgres:
+        contenders["executor, PostgreSQL"] = sys.executable, "executor", ["compatible", postgres]
+    if measure == "cpu":
+        contenders["loop"] = sys.executable, "loop", ["compatible"]
+        contenders["executor, OpenAI's SDK"] = sys.executable, "executor", ["openai"]
     if peer:
         contenders["pydantic-ai"] = peer, "pydantic-ai", []
-    if postgres:
-        contenders["executor, PostgreSQL"] = sys.executable, "executor", [postgres]
     connector = aiohttp.TCPConnector(limit=0)
     timeout = aiohttp.ClientTimeout(total=600)
     async with aiohttp.ClientSession(connector=connector, timeout=timeout) as session:
@@ -110,22 +124,17 @@ async def main(peer, postgres):
                 name: stack.enter_context(started(python, kind, f"{model_url}/v1", *more))
                 for name, (python, kind, more) in contenders.items()
             }
-            times = {name: [] for name in running}
-            for runs in [AT_ONCE, *[RUNS] * ROUNDS]:  # the first warms up
-                for name, server in running.items():
-                    times[name].append(await cpu_ms(session, *server, runs))
+            if measure == "cpu":
+                await compare_cpu(session, running)
+                return
             for name, server in running.items():
-                rounds = times[name][1:]
-                print(
-                    f"{name:22} {statistics.median(rounds):5.1f} CPU ms a run "
-                    f"({min(rounds):.1f} to {max(rounds):.1f})  "
-                    f"{await megabytes(session, *server, model_url):4.0f} MB",
-                    flush=True,
-                )
+                resident = await megabytes(session, *server, model_url)
+                print(f"{name:22} {resident:4.0f} MB with {STREAMS} open streams", flush=True)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("measure", choices=["cpu", "memory"])
     parser.add_argument("--peer", metavar="PYTHON")
     parser.add_argument("--postgres", metavar="URL")
     servers.allow_many_connections()

@@ -1,4 +1,4 @@
-"""The processes of the benchmark: `python servers.py KIND PORT [MODEL_URL [STORE_URL]]`."""
+"""The benchmark's processes: `python servers.py KIND PORT [MODEL_URL [BACKEND [STORE_URL]]]`."""
 
 import asyncio
 import json
@@ -59,14 +59,14 @@ def model():
     )
 
 
-def callgate(engine, base_url, store_url=None):
+def callgate(engine, base_url, backend, store_url=None):
     from langchain_core.tools import tool
 
     from callgate import Agent, Store, asgi, load_model, policy
 
     agent = Agent(
         [policy(read_only=True)(tool(get_price))],
-        model=load_model("compatible:gpt-4o", base_url=base_url),
+        model=load_model(f"{backend}:gpt-4o", base_url=base_url),
         engine=engine,
         store=store_url and Store(store_url),
     )
