@@ -179,6 +179,23 @@ def test_the_widget_on_another_origin_follows_a_guest_who_signs_in_there(shop, n
     assert not any("eyJ" in address.partition("#")[0] for address in page.requested)
 
 
+def test_a_closed_widget_shows_that_staff_have_answered(shop, new_page):
+    page = new_page(f"{shop}/ann")
+    page.get_by_role("button").click()
+    chat = page.frame_locator("iframe")
+    say(chat, "refund 7")
+    expect(chat.get_by_role("button", name="Wycofaj")).to_be_visible()
+    page.keyboard.press("Escape")
+    expect(page.get_by_role("button", name="Otwórz czat", exact=True)).to_be_focused()
+
+    eve = Person(page.locator("iframe").get_attribute("src").partition("/?")[0], role="staff")
+    (run,) = eve.get("/staff/pending").json()["runs"]
+    eve.post("/staff/decide", run=run["id"], call=run["calls"][0]["id"], approved=True)
+
+    page.get_by_role("button", name="nowa wiadomość").click()
+    expect(bubbles(chat).last).to_contain_text("That went well.")
+
+
 def test_a_site_that_is_not_listed_cannot_show_the_chat(shop, new_page):
     page = new_page(f"{shop.replace('localhost', '127.0.0.1')}/guest")
 

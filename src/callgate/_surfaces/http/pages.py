@@ -55,7 +55,7 @@ async def _page(
 async def _widget(service: Service, _: Request) -> Response:
     site = service.site
     said = {
-        language: {key: words("chat", language)[key] for key in ("open", "close")}
+        language: {key: words("chat", language)[key] for key in ("open", "close", "news")}
         | {"name": in_language(site.name, language)}
         for language in LANGUAGES
     }

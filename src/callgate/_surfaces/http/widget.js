@@ -27,6 +27,10 @@
       border-radius: 50%; background: ${settings.colour}; cursor: pointer; box-shadow: 0 6px 20px #0004;
       color: oklch(from ${settings.colour} clamp(0, (0.6 - l) * 1000, 1) 0 0);
     }
+    button.news::after {
+      content: ""; position: absolute; top: 0; right: 0; width: 13px; height: 13px;
+      border: 2px solid #fff; border-radius: 50%; background: #e11d48;
+    }
     button:hover { filter: brightness(1.08); }
     button:focus-visible { outline: 2px solid #000; outline-offset: 2px; box-shadow: 0 0 0 6px #fff; }
     svg { width: 28px; fill: none; stroke: currentColor; stroke-width: 1.8; stroke-linecap: round; stroke-linejoin: round; }
@@ -71,6 +75,7 @@
   function show(open) {
     if (open && !frame.src) load();
     frame.hidden = !open;
+    button.className = "";
     button.ariaExpanded = open;
     button.ariaLabel = open ? words.close : words.open;
     outline.setAttribute(
@@ -96,6 +101,8 @@
     if (event.data === "callgate:close") {
       show(false);
       button.focus();
+    } else if (event.data === "callgate:news" && frame.hidden) {
+      Object.assign(button, { className: "news", ariaLabel: `${words.open}: ${words.news}` });
     } else if (event.data.save) {
       try {
         localStorage.setItem(key, event.data.save);

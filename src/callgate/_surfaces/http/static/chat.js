@@ -193,7 +193,9 @@ function announce(messages) {
       `${content.approver === "user" ? words.please_confirm : words.awaits_staff}: ${content.text}`
     );
   });
-  if (texts.some(Boolean)) $("#spoken").textContent = texts.filter(Boolean).join(" ");
+  if (!texts.some(Boolean)) return;
+  $("#spoken").textContent = texts.filter(Boolean).join(" ");
+  if (framed) window.parent.postMessage("callgate:news", "*");
 }
 
 function enqueue(task) {
@@ -253,7 +255,7 @@ setInterval(() => {
   const expecting =
     chat.staff || chat.interrupts.some(({ metadata }) => metadata.approver === "staff");
   const due = Date.now() - looked >= 1000 * LOOK_SECONDS[expecting ? "expecting" : "otherwise"];
-  if (!due || chat.tasks || !chat.messages.size || document.hidden || !innerWidth) return;
+  if (!due || chat.tasks || !chat.messages.size || document.hidden) return;
   looked = Date.now();
   enqueue({ quiet: true });
 }, 500);
