@@ -15,6 +15,7 @@ from typer.core import TyperGroup
 from callgate._core.errors import UsageError
 from callgate._surfaces.cli import (
     approvals,
+    batch,
     compare,
     evaluate,
     history,
@@ -77,7 +78,7 @@ def cli(
     )
     app.callback()(lambda: None)
     script = Script(agent, default_context)
-    for commands in (talk, tools, lint, approvals, history, compare, evaluate, mcp):
+    for commands in (talk, batch, tools, lint, approvals, history, compare, evaluate, mcp):
         commands.register(app, script)
     serve.register(app, script, site)
     return app
