@@ -33,6 +33,8 @@ def test_filters_and_sorting_go_by_the_price_that_holds_now(shop):
     assert shop.search("", on_sale=True, sort="dearest") == ["Studio Headphones", "Jacket - Red"]
     assert set(shop.search("What is on sale?")) == {"Studio Headphones", "Jacket - Red"}
     assert shop.search("headphones on sale") == ["Studio Headphones"]
+    unset = dict.fromkeys(["max_results", "category", "min_price", "max_price", "sort"])
+    assert set(shop.search(None, on_sale=True, **unset)) == {"Studio Headphones", "Jacket - Red"}
     by_price = ["Studio Headphones", "Kids Headphones", "Travel Headphones"]
     assert shop.search("cheapest headphones", sort="cheapest") == by_price
     assert shop.search("", sort="dearest", max_results=2) == ["Jacket", "Travel Headphones"]

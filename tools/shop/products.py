@@ -6,7 +6,7 @@ from typing import Any
 
 import sqlalchemy as sa
 from langchain_core.tools import tool
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from callgate import ToolError, policy
 from tools.shop import settings
@@ -61,6 +61,12 @@ class SearchArguments(BaseModel):
     max_price: float | None = Field(default=None, ge=0, description="Up to.", examples=[200])
     on_sale: bool = Field(default=False, description="Only reduced ones.", examples=[True])
     sort: Sort = Field(default="relevance", examples=["cheapest"])
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_nulls(cls, given: dict[str, Any]) -> dict[str, Any]:
+        """Models send null for the filters that they do not want."""
+        return {name: value for name, value in given.items() if value is not None}
 
 
 @policy(read_only=True)
