@@ -19,12 +19,12 @@ def titles(question):
     return [each["title"] for each in search_policies.invoke(question)["results"]]
 
 
-@pytest.mark.parametrize("pages", ["pl", "en", "both"])
+@pytest.mark.parametrize("pages", ["pl", "en", "both", "ogrod", "bikes"])
 def test_nine_questions_in_ten_find_their_section_and_unanswered_ones_nothing(shop, pages):
     assert shop.command("import-policies", *(PAGES / pages).iterdir()).exit_code == 0
     missed = [asked for asked, title in QUESTIONS[pages].items() if title not in titles(asked)]
     assert len(missed) <= len(QUESTIONS[pages]) / 10, missed
-    assert [asked for asked in QUESTIONS["unanswered"][pages] if titles(asked)] == []
+    assert [asked for asked in QUESTIONS["unanswered"].get(pages, ()) if titles(asked)] == []
 
 
 def test_the_demo_answers_in_the_language_of_the_question_or_says_that_it_cannot(shop):

@@ -48,9 +48,8 @@ _GENERAL = frozenset(
         "bought buy customer dostać dostałam dostałem goods informacje information item klient "
         "kupić kupiłam kupiłem make order ordered otrzymam otrzymać otrzymałam otrzymałem policy "
         "polityka possible product produkt purchase receive received rzecz sell shop sprzedajecie "
-        "sklep something "
-        "store take takes thing towar zakup zakupy zamówienie zamówić zamówię zamówiłam zamówiłem "
-        "zasady"
+        "sklep something store stuff take takes thing towar zakup zakupy zamówienie zamówić "
+        "zamówię zamówiłam zamówiłem zasady"
     )
 )
 _STEM_CHARS = 6  # longer stems are cut, which joins "personalised" to "personalisation"
