@@ -17,6 +17,8 @@ def save(office, content, name="questions.csv"):
     [
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r"),
+        CLEAN.replace("id,question,context.user", "ID,QUESTION,CONTEXT.USER"),
+        CLEAN.replace("id,question,context.user", "Id,Question,Context.User"),
         "sep=;\nTickets of May;;\n\nID; Question ;Context.user\n1;write żółw, 2;ann\n;;\n"
         "ID; Question ;Context.user\n2;write b;bob;;",
         "context.user\tquestion\tid\nann\twrite żółw, 2\t1\nbob\twrite b \t2\n",
@@ -92,11 +94,18 @@ def test_other_fields_are_named_once(office, batch):
     assert ended.stderr.count("Ignoring ['user']") == 1
 
 
-@pytest.mark.parametrize("content", ["id,text\n1,hello\n", '[\n  {\n    "question": "a"\n  }\n]'])
-def test_a_file_of_another_shape_is_refused_whole(office, batch, content):
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("id,text\n1,hello\n", 'CSV with a column headed "question"'),
+        ('[\n  {"question": "a"},\n  {"question": "b"}\n]', "is a JSON array"),
+        ('[{"question": "a"}]', "is a JSON array"),
+    ],
+)
+def test_a_file_of_another_shape_is_refused_whole(office, batch, content, cause):
     ended = batch(save(office, content))
     assert (ended.exit_code, ended.results) == (1, [])
-    assert 'CSV with a column headed "question"' in ended.stderr
+    assert cause in ended.stderr
 
 
 def test_a_missing_file_is_an_error_and_an_empty_one_is_not(office, batch):

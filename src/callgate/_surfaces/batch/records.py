@@ -47,6 +47,11 @@ def read_records(path: Path, encoding: str) -> Iterator[Record | BadLine]:
             first = next((line.strip() for line in head if line.strip()), "")
             if "\0" in first:
                 raise UnicodeError
+            if first == "[" or first.startswith("[{"):
+                raise UsageError(
+                    f"{path} is a JSON array. Put each object on a line of its own, with no "
+                    "brackets or commas between them, as `jq -c '.[]'` does."
+                )
             is_json = path.suffix.lower() in (".jsonl", ".ndjson") or first.startswith("{")
             if header := None if is_json else _header(path, head):
                 yield from _csv_records(chain(head, lines), *header)
@@ -131,6 +136,8 @@ def _record(line: int, fields: list[tuple[str, Any]]) -> Record:
         name, _, key = given.strip().partition(".")
         if value is None:
             continue
+        if given.isupper() or _name(key) == "user":  # else a header's capitals would lose the user
+            key = _name(key)
         if (name := _name(name)) in mappings:
             mappings[name] |= {key: value} if key else _json_object(f"Its {name}", value)
         elif name not in ("id", "question") or key:
