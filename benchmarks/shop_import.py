@@ -86,17 +86,19 @@ def queries(size: int) -> Iterator[str]:
 
 def latencies(size: int) -> Iterator[str]:
     for tool, argument in ((get_price, "product"), (search_products, "query")):
-        times = []
+        walls, cpus = [], []
         for query in list(queries(size)):
-            start = time.perf_counter()
+            wall, cpu = time.perf_counter(), time.process_time()
             with suppress(ToolError):
                 tool.invoke({argument: query})
-            times.append((time.perf_counter() - start) * 1000)
-        cuts = statistics.quantiles(times, n=100)
-        yield (
-            f"{tool.name}: p50 {cuts[49]:.0f} ms, p95 {cuts[94]:.0f} ms of {len(times)};"
-            f" the first, which builds the index, {times[0]:.0f} ms"
-        )
+            walls.append((time.perf_counter() - wall) * 1000)
+            cpus.append((time.process_time() - cpu) * 1000)
+        for clock, times in (("wall", walls), ("CPU", cpus)):
+            cuts = statistics.quantiles(times, n=100)
+            yield (
+                f"{tool.name}, {clock}: p50 {cuts[49]:.0f} ms, p95 {cuts[94]:.0f} ms"
+                f" of {len(times)}; the first, which builds the index, {times[0]:.0f} ms"
+            )
 
 
 def main() -> None:
