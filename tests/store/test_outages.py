@@ -137,7 +137,8 @@ def test_a_worker_that_froze_inside_a_write_is_taken_over(postgres_url, bank, mo
         def freezing():
             with writing() as connection:
                 yield connection
-                if next(writes) == 1:  # the first took the hold
+                renews = threading.current_thread().name == "callgate-holds"
+                if not renews and next(writes) == 1:  # the first took the hold
                     store._ledger.holds._stop.set()
                     frozen.set()
                     thaw.wait(60)

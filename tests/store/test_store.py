@@ -239,3 +239,12 @@ def test_opening_an_up_to_date_store_does_not_import_alembic(tmp_path):
     code = "import sys, callgate; callgate.Store(sys.argv[1]); sys.exit('alembic' in sys.modules)"
 
     assert subprocess.run([sys.executable, "-c", code, url]).returncode == 0
+
+
+def test_each_read_sees_one_moment_and_leaves_writes_as_they_were(postgres_url):
+    with Store(postgres_url) as store:
+        for _ in range(8):  # psycopg prepares a statement that it has seen five times
+            for block, level in (("reading", "repeatable read"), ("writing", "read committed")):
+                with getattr(store._database, block)() as connection:
+                    shown = connection.exec_driver_sql("SHOW transaction_isolation")
+                    assert shown.scalar() == level

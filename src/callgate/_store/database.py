@@ -60,7 +60,7 @@ class Database:
             if self.is_sqlite:
                 connection.exec_driver_sql("BEGIN")
             else:
-                connection.execution_options(isolation_level="REPEATABLE READ")
+                connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
             yield connection
             connection.commit()  # psycopg drops its prepared statements at a rollback
 
@@ -198,6 +198,8 @@ class Database:
 
         if engine.driver == "psycopg":
             from callgate._store.postgresql import TimedConnection
+
+            vars(engine.dialect)["do_ping"] = TimedConnection.ping
 
             @sa.event.listens_for(engine, "do_connect")
             def connect(dialect: object, record: object, arguments: Any, options: Any) -> Any:

@@ -11,6 +11,12 @@ class TimedConnection(psycopg.Connection[Any]):
 
     seconds: float = 5
 
+    def ping(self) -> bool:
+        """Show that the server answers by sending the `BEGIN` that is due anyway."""
+        with self.lock:
+            self.wait(self._start_query())
+        return True
+
     def wait(self, gen: Any, *arguments: Any, **options: Any) -> Any:
         try:
             return super().wait(gen, *arguments, **{"timeout": self.seconds} | options)
