@@ -1,7 +1,6 @@
 """Checking a call's arguments against its tool."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from copy import deepcopy
 from functools import cache, lru_cache
 from itertools import islice
 from typing import Any
@@ -11,7 +10,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import to_json
 
 from callgate._core.errors import UsageError
-from callgate._core.json_arguments import parse_arguments
+from callgate._core.json_arguments import copied, parse_arguments
 from callgate._core.patterns import SlowMatchError, matcher, model_validator, one_budget
 from callgate._core.schema import Json, declared, injected_arguments, input_model, is_marked, mapped
 
@@ -80,7 +79,7 @@ def _pydantic_validator(tool: BaseTool, parameters: Json) -> Validator:
         if unfilled:  # not a mistake that the model could correct
             raise UsageError(f"Nothing injects {unfilled}: read the caller with context(config).")
         try:
-            values = convert(deepcopy(arguments) | stand_ins, extra="forbid")
+            values = convert(copied(arguments) | stand_ins, extra="forbid")
         except ValidationError as error:
             raise InvalidArgumentsError((e["loc"], e["msg"]) for e in error.errors()) from None
         if wrong := list(_misread_numbers(arguments, values, ())):
@@ -125,7 +124,7 @@ def _json_schema_validator(parameters: Json) -> Validator:
         found = checker(frozenset(_keys(arguments))).iter_errors(arguments)
         if errors := list(islice(found, _MOST_PROBLEMS)):
             raise InvalidArgumentsError((error.absolute_path, error.message) for error in errors)
-        return deepcopy(arguments)
+        return dict(copied(arguments))
 
     return validate
 

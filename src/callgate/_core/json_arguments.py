@@ -36,6 +36,13 @@ def parse_arguments(text: str) -> dict[str, Any]:
     return value or {}
 
 
+def copied(value: Any) -> Any:
+    """A deep copy of parsed JSON, several times faster than `deepcopy`."""
+    if isinstance(value, dict):
+        return {key: copied(item) for key, item in value.items()}
+    return [copied(item) for item in value] if isinstance(value, list) else value
+
+
 def _too_deep(value: object) -> bool:
     level = [value]
     for _ in range(MAX_DEPTH + 1):

@@ -50,6 +50,11 @@ class SavedCall:
     inner: Sequence[SavedCall] = ()
     """The pending calls of that run, each with this call's id and a slash before its own."""
 
+    def __copy__(self) -> SavedCall:
+        twin = object.__new__(SavedCall)  # each save copies, and the general way is slow
+        vars(twin).update(vars(self))
+        return twin
+
     @property
     def to_decide(self) -> Sequence[SavedCall]:
         return self.inner or [self] if self.outcome == "pending" else []

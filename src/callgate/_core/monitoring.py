@@ -68,6 +68,9 @@ def _secrets(value: object, *, named: bool = False, depth: int = 6) -> Iterator[
 @contextmanager
 def span(operation: str, subject: str, attributes: Mapping[str, Any]) -> Iterator[trace.Span]:
     """A span by the GenAI conventions. An exception leaves only its type, never its text."""
+    if isinstance(trace.get_tracer_provider(), trace.ProxyTracerProvider):
+        yield trace.INVALID_SPAN  # nobody traces, and even a span that is dropped is dear
+        return
     known = {f"gen_ai.{key}": value for key, value in attributes.items() if value is not None}
     with _tracer.start_as_current_span(
         f"{operation} {subject}",

@@ -1,10 +1,10 @@
 """A saved run as its caller and the model see it."""
 
-from copy import deepcopy
 from datetime import UTC, datetime
 
 from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
 
+from callgate._core.json_arguments import copied
 from callgate._core.ledger import SavedCall, SavedRun
 from callgate._core.output import FINAL_ANSWER
 from callgate._core.records import Call, Run
@@ -15,7 +15,7 @@ def call_view(call: SavedCall, *, outcome: Outcome | None = None) -> Call:
     view = Call(
         id=call.id,
         name=call.name,
-        arguments=deepcopy(call.arguments),  # a caller's edit must not reach what was approved
+        arguments=copied(call.arguments),  # a caller's edit must not reach what was approved
         outcome=outcome or ("queued" if call.inner else call.outcome),
         result=call.result.text if call.result else None,
         code=call.result.code if call.result else None,

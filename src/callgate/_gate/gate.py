@@ -57,7 +57,7 @@ class Gate:
                 raise _RefusedError("INVALID_JSON", case.unreadable[call.id])
             policy, values = gated.policy, gated.validate(call.arguments)
 
-            async def ask(rule: Rule[Any]) -> Any:
+            async def ask(rule: "Rule[Any]") -> Any:
                 return await _ask(rule, case, values, policy)
 
             if policy.authorize and await ask(policy.authorize) is not True:

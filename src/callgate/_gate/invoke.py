@@ -5,7 +5,6 @@ import contextvars
 import inspect
 from collections.abc import AsyncIterator, Callable, Iterator
 from concurrent.futures import Future
-from copy import deepcopy
 from functools import wraps
 from itertools import islice
 from typing import Any, get_type_hints
@@ -17,6 +16,7 @@ from langchain_core.tools import BaseTool, StructuredTool
 
 from callgate._core.arguments import Validator, call_id_fields
 from callgate._core.background import in_thread
+from callgate._core.json_arguments import copied
 from callgate._core.results import Result
 from callgate._core.schema import Json, input_model
 from callgate._gate.values import result_of
@@ -90,7 +90,7 @@ class Invoker:
                 k: value for k, value in self._validate(arguments).items() if k in arguments
             }
         return (tool.arun if self._is_async else tool.run)(
-            arguments if self._unconverted else deepcopy(arguments),
+            arguments if self._unconverted else copied(arguments),
             callbacks=config.get("callbacks"),
             tags=config.get("tags"),
             metadata=config.get("metadata"),

@@ -118,8 +118,9 @@ class HeldRun:
                 self.run.messages.append(reply)
                 self.run.calls.update((call.id, call) for call in calls)
             self.run.seconds = time.monotonic() - self.began
-            if self.ledger.blocking:  # the loop goes on changing calls while the thread reads them
-                calls = [copy(call) for call in calls]
+            if not self.ledger.blocking:
+                return self.ledger.save(self.run, reply=reply, calls=calls, release=release)
+            calls = [copy(call) for call in calls]  # the loop changes them while the thread reads
             save = partial(self.ledger.save, self.run, reply=reply, calls=calls, release=release)
             give_up, pause = time.monotonic() + self._patience(), 0.1
             while True:

@@ -5,7 +5,7 @@ import json
 import time
 from abc import abstractmethod
 from collections.abc import Mapping
-from copy import copy, deepcopy
+from copy import copy
 from functools import partial
 from itertools import takewhile
 
@@ -13,6 +13,7 @@ from langchain_core.callbacks import Callbacks
 from langchain_core.messages import ToolCall
 from langchain_core.tools import BaseTool
 
+from callgate._core.json_arguments import copied
 from callgate._core.ledger import SavedCall
 from callgate._core.monitoring import mark_failed, span
 from callgate._core.output import FINAL_ANSWER
@@ -213,4 +214,4 @@ class Round:
 
 
 def _new_call(asked: ToolCall) -> SavedCall:
-    return SavedCall(id=str(asked["id"]), name=asked["name"], arguments=deepcopy(asked["args"]))
+    return SavedCall(id=str(asked["id"]), name=asked["name"], arguments=copied(asked["args"]))

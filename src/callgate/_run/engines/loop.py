@@ -22,5 +22,6 @@ class Engine:
             reply = await progress.reply(messages)
             if not reply.tool_calls:
                 return
-            calls = (progress.call(str(call["id"])) for call in reply.tool_calls)
-            steps += [reply, *await asyncio.gather(*calls)]
+            calls = [progress.call(str(call["id"])) for call in reply.tool_calls]
+            results = await asyncio.gather(*calls) if calls[1:] else [await calls[0]]
+            steps += [reply, *results]
