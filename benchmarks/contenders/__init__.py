@@ -49,8 +49,10 @@ class Setup(NamedTuple):
 
 
 def load(name):
-    """Switch telemetry off in this process, and import a contender."""
-    os.environ.update(_NO_TELEMETRY, NO_PROXY="127.0.0.1", no_proxy="127.0.0.1")
+    """Switch telemetry and proxies off in this process, and import a contender."""
+    os.environ.update(_NO_TELEMETRY)
+    for proxy in [key for key in os.environ if key.lower().endswith("_proxy")]:
+        del os.environ[proxy]
     module, function = CONTENDERS[name].split(".")
     if module == "openai_agents":
         # It is imported as `agents`, and so is a folder at this repository's root.
