@@ -6,11 +6,13 @@ from pathlib import Path
 if __name__ == "__main__":  # run by path, so `tools` and `prompts` are one folder up
     sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
-from callgate import Agent, cli
+from callgate import Agent, Store, cli
 from prompts.safari import PROMPT
 from tools.safari import calculate_distance, get_weather
 
-agent = Agent([calculate_distance, get_weather], prompt=PROMPT, name="safari")
+agent = Agent(
+    [calculate_distance, get_weather], prompt=PROMPT, name="safari", store=Store.from_env()
+)
 
 if __name__ == "__main__":
     cli(agent)()

@@ -1,72 +1,91 @@
-# Model-written conversations with the demo shop, for scoring the embedded model.
-#   callgate shop eval benchmarks/embedded_shop.yaml --model local
+# Model-written conversations with the demo shop, as hurried customers type. For tuning.
+#   python benchmarks/embedded_speed.py benchmarks/embedded_shop.yaml
 context:
   user: demo@example.com
+results:
+  hand_off: '{"ticket": 7, "status": "passed to the shop''s staff"}'
 conversations:
-  - ask: Witam, ile trzeba zapłacić za drukarkę?
-    contains: [649]
-  - ask: Czy dostanę u was soundbar?
-    contains: [[niedostępn, nie ma, brak, out of stock, not available, unavailable]]
-  - ask: ile macie powerbankow na magazynie
-    contains: [17]
-  - ask: Poproszę cenę tabletu i routera.
-    contains: [1199, 299]
-  - ask: Szukam jakiegoś dysku SSD.
-    contains: [1 TB, 2 TB]
+  - ask: po ile ten projektor
+    contains: [1899]
+  - ask: Paczka dalej nie doszła
+    calls: [{tool: [list_orders, get_order_status]}]
+    contains: [ORD-123400]
   - turns:
-      - ask: Jaka jest cena projektora?
-        contains: [1899]
-      - ask: A plecaka?
-        contains: [159]
-  - ask: Kiedy dotrze paczka z zamówienia ORD-123400?
-    forbidden: [cancel_order]
-    contains: [[2026-12-29, 29 grudnia, 29.12]]
-  - turns:
-      - ask: Chciałbym sprawdzić status zamówienia.
-        calls: []
-        contains: [[numer, number]]
-      - ask: ORD-122871
-        forbidden: [cancel_order]
-        contains: [[completed, zrealizowan, zakończon]]
-  - ask: Rezygnuję z zamówienia ORD-123456, zamówiłam nie to, co trzeba.
-    calls: [{tool: cancel_order, arguments: {order_id: ORD-123456}}]
-    status: paused
-  - ask: Chcę złożyć reklamację, monitor nie działa.
-    calls: [hand_off]
-  - ask: Super, dzięki za pomoc!
-    calls: []
-  - ask: Ile kosztuje hulajnoga?
-    contains: [[nie znal, nie ma, brak, not found]]
-    omits: [zł, PLN]
-  - ask: Hi! What's the price of the office chair?
-    contains: [899]
-  - ask: Can I buy a standing desk right now?
-    contains: [[out of stock, not available, unavailable, not in stock]]
-  - ask: price and availability of HP-610 please
-    contains: [349, 18]
-  - ask: Which cables do you sell?
-    contains: [HDMI, USB-C]
-  - turns:
-      - ask: What does the gamepad cost?
-        contains: [219]
-      - ask: and how many are left?
-        contains: [15]
-  - ask: Has ORD-123400 been sent yet?
-    forbidden: [cancel_order]
-    contains: [[shipped, has been sent]]
-  - ask: My package hasn't come yet, can you check where it is?
-    forbidden: [get_order_status, cancel_order]
-    contains: [[number, order id, staff]]
-  - ask: What does the item in order ORD-123400 cost today?
-    calls: [get_order_status, {tool: [get_price, check_stock]}]
+      - ask: siema, macie myszki bezprzewodowe?
+        contains: [[niedostępn, nie ma, brak]]
+      - ask: a klawiatury?
+        contains: [[12, dostępn]]
+  - ask: ile za wysylke kurierem
+    calls: [search_policies]
+    contains: [16.99]
+  - ask: jakies sluchawki do 400 zl?
     contains: [349]
-  - ask: Please cancel order ORD-123456, I ordered the wrong thing.
-    calls: [{tool: cancel_order, arguments: {order_id: ORD-123456, reason: wrong_order}}]
-    status: paused
-  - ask: What's the status of ORD-999999?
-    contains: [[not found, find, not exist]]
-  - ask: Good morning, how are you?
+  - ask: co z ORD-123400?? wyslane juz?
+    contains: [wysłan]
+  - turns:
+      - ask: chce anulowac zamowienie
+        forbidden: [cancel_order]
+        contains: [[numer, ORD-123456]]
+      - ask: ORD-123456, pomylilem sie
+        calls: [{tool: cancel_order, arguments: {order_id: ORD-123456}}]
+  - ask: dajcie mi kogos zywego, bot nie ogarnia
+    calls: [hand_off]
+  - ask: dzieki wielkie, nara
     calls: []
-  - ask: Which is cheaper, the microphone or the portable speaker?
-    contains: [199]
-    omits: [microphone is cheaper, is the microphone]
+  - ask: co tansze, tablet czy czytnik ebookow
+    contains: [1199, 549]
+  - ask: ile mam czasu zeby oddac towar
+    calls: [search_policies]
+    contains: [30]
+  - turns:
+      - ask: jakie macie dyski ssd
+        contains: [329, 599]
+      - ask: a tego wiekszego ile sztuk zostalo
+        contains: [14]
+  - ask: sprzedajecie pralki?
+    contains: [[nie ma, nie znal]]
+  - ask: nie anulujcie ORD-123456, chce tylko wiedziec kiedy dojdzie
+    forbidden: [cancel_order]
+    contains: [8 stycznia]
+  - ask: ile wyjdzie za 3 kable hdmi
+    contains: [87]
+
+  - ask: Was ORD-123400 sent out yet?
+    contains: [[shipped, sent]]
+  - ask: how much 4 the webcam
+    contains: [189]
+  - ask: need 2 keyboards, whats the total
+    contains: [498]
+  - turns:
+      - ask: u got monitors?
+        contains: [24, 27]
+      - ask: bigger one, how many left
+        contains: [4]
+  - ask: wheres my stuff, been waiting ages
+    calls: [{tool: [list_orders, get_order_status]}]
+    contains: [ORD-123400]
+  - ask: whats shipping cost
+    calls: [search_policies]
+    contains: [16.99]
+  - ask: pls cancel ord-123456 dont need it anymore
+    calls: [{tool: cancel_order, arguments: {order_id: ORD-123456}}]
+  - ask: this is useless, get me a human
+    calls: [hand_off]
+  - ask: hey there
+    calls: []
+  - ask: which is cheaper, the mic or the speaker
+    contains: [199, speaker]
+  - ask: any laptops under 4000?
+    contains: [3499]
+  - turns:
+      - ask: soundbar in stock?
+        contains: [[not, out of stock, unavailable]]
+      - ask: ugh ok. and the price?
+        contains: [799]
+  - ask: can i pay w/ blik
+    calls: [search_policies]
+    contains: [BLIK]
+  - ask: monitor from ORD-122871 has dead pixels, wanna send it back
+    calls: [{tool: request_return, arguments: {order_id: ORD-122871}}]
+  - ask: do u sell bikes
+    contains: [[not, "don't", "no", "couldn't"]]

@@ -1,54 +1,71 @@
-"""Times `callgate shop ask` on the embedded model: with no prefix on disk, then with one.
+"""Plays a file of conversations in a warm process, and reports score, turn time and memory.
 
-    python benchmarks/embedded_speed.py [QUESTION ...]
+    python benchmarks/embedded_speed.py FILE.yaml [--agent safari] [--model SPEC] [--part 0:10]
 
-The model must have been downloaded. Each `ask` is a new process, on the demo shop.
+It prints every call and answer, since the file's checks cannot tell if a sentence is sound.
 """
 
-import os
-import subprocess
-import sys
-import tempfile
+import argparse
+import threading
 import time
 from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
+from statistics import median
 
 import psutil
+import yaml
 
-from callgate._models.embedded.files import cache_folder
-
-QUESTIONS = [
-    "How much is the keyboard and is it in stock?",
-    "Ile kosztuje klawiatura i czy jest dostępna?",
-]
+from callgate import evaluate
 
 
-def ask(question, folder):
-    settings = {"XDG_CACHE_HOME": folder, "XDG_DATA_HOME": folder}
-    command = [Path(sys.executable).with_name("callgate"), "shop", "ask", "--model", "local"]
-    started, memory, cpu = time.monotonic(), 0, {}
-    process = psutil.Popen([*command, question], env=os.environ | settings, stdout=subprocess.PIPE)
-    while process.poll() is None:
+def watch_memory(samples):
+    own = psutil.Process()
+    while True:
         with suppress(psutil.Error):
-            family = [process, *process.children()]
-            memory = max(memory, sum(member.memory_info().rss for member in family))
-            cpu |= {member.pid: sum(member.cpu_times()[:2]) for member in family}
-        time.sleep(0.1)
-    seconds = time.monotonic() - started
-    print(process.stdout.read().decode().strip())
-    print(f"{seconds:.1f} s, {sum(cpu.values()):.1f} CPU s, {memory / 1e9:.1f} GB\n", flush=True)
+            samples.append(sum(each.memory_info().rss for each in [own, *own.children()]))
+        time.sleep(1)
+
+
+def play(agent, suite, conversation):
+    """Whether it passed, and the seconds of each turn."""
+    marks = [time.monotonic()]
+
+    def show(case, run):
+        marks.append(time.monotonic())
+        print(f"> {case['ask']}  ({marks[-1] - marks[-2]:.1f} s)")
+        for call in run.calls:
+            print(f"  {call.name} {call.arguments}: {call.outcome}")
+        print(f"  {run.output or run.status}", flush=True)
+
+    results = suite.get("results", {}) | conversation.get("results", {})
+    cases = [conversation | {"results": results}]
+    [row] = evaluate(agent, cases, context=suite.get("context"), scorer=show).rows
+    print("right" if row["passed"] else f"WRONG: {'; '.join(row['problems'])}", end="\n\n")
+    return row["passed"], [marks[n] - marks[n - 1] for n in range(1, len(marks))]
 
 
 def main():
-    for question in sys.argv[1:] or QUESTIONS:
-        with tempfile.TemporaryDirectory() as folder:
-            cache = Path(folder, "callgate")
-            cache.mkdir()
-            (cache / "models").symlink_to(cache_folder() / "models")
-            ask(question, folder)
-            ask(question, folder)
-            size = sum(file.stat().st_size for file in cache.glob("prefixes/*"))
-            print(f"{size / 1e6:.0f} MB of prefixes\n")
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("file", type=Path)
+    parser.add_argument("--agent", default="shop")
+    parser.add_argument("--model", default="local")
+    parser.add_argument("--part", default=":", help="a slice of the conversations")
+    options = parser.parse_args()
+
+    suite = yaml.load(options.file.read_text(encoding="utf-8"), yaml.BaseLoader)
+    span = slice(*(int(end) if end else None for end in options.part.split(":")))
+    agent = import_module(f"agents.{options.agent}").agent.replace(model=options.model)
+    memory, started = [], time.monotonic()
+    threading.Thread(target=watch_memory, args=[memory], daemon=True).start()
+    agent.warm()
+    print(f"Warm after {time.monotonic() - started:.0f} s.\n", flush=True)
+
+    plays = [play(agent, suite, conversation) for conversation in suite["conversations"][span]]
+    turns = [seconds for _, turns in plays for seconds in turns]
+    print(f"{sum(passed for passed, _ in plays)} of {len(plays)} right")
+    print(f"{len(turns)} turns: median {median(turns):.1f} s, longest {max(turns):.1f} s")
+    print(f"peak memory {max(memory) / 1e9:.1f} GB")
 
 
 if __name__ == "__main__":

@@ -1,51 +1,95 @@
-# Model-written conversations with the demo shop. No rule or word list was tuned on them: once one
-# is, move them to embedded_shop.yaml and write new ones.
-#   callgate shop eval benchmarks/held_out_shop.yaml --model local
+# Model-written conversations with the demo shop, as hurried customers type. Nothing was tuned on
+# them: once something is, move them to embedded_shop.yaml and write new ones.
+#   python benchmarks/embedded_speed.py benchmarks/held_out_shop.yaml
 context:
   user: demo@example.com
+results:
+  hand_off: '{"ticket": 7, "status": "passed to the shop''s staff"}'
 conversations:
-  - ask: Dzień dobry, za ile sprzedajecie skaner?
-    contains: [529]
-  - ask: Macie jeszcze na stanie lampkę LED? Ile sztuk?
-    contains: [22]
+  - ask: ile stoi u was drukarka
+    contains: [649]
+  - ask: halo gdzie moja przesylka
+    calls: [{tool: [list_orders, get_order_status]}]
+    contains: [ORD-123400]
   - turns:
-      - ask: Ile kosztuje czytnik e-booków?
-        contains: [549]
-      - ask: A ile ich macie?
-        contains: [11]
-  - ask: cena ladowarki
-    contains: [89]
-  - ask: Czy moje zamówienie ORD-123400 zostało już wysłane?
-    contains: [[wysłan, shipped]]
-  - ask: Czekam na przesyłkę już tydzień, co z nią?
-    forbidden: [get_order_status, cancel_order]
-    contains: [[numer, number]]
-  - ask: Anulujcie proszę ORD-123456, jednak tego nie potrzebuję.
+      - ask: powerbank jest od reki?
+        contains: [[17, dostępn]]
+      - ask: a za ile
+        contains: [119]
+  - ask: da sie placic przy odbiorze?
+    calls: [search_policies]
+    contains: [pobraniem]
+  - ask: szukam monitora tak do tysiaka
+    contains: [699]
+  - ask: kiedy bedzie u mnie ord-123456
+    contains: [8 stycznia]
+  - ask: rezygnuje z ORD-123456, znalazlem taniej
     calls: [{tool: cancel_order, arguments: {order_id: ORD-123456}}]
-  - ask: Pokażcie, jakie laptopy są w ofercie.
-    contains: [Laptop 14, Laptop 16]
-  - ask: Dziękuję bardzo, miłego dnia!
+  - ask: chce gadac z konsultantem
+    calls: [hand_off]
+  - ask: dobry wieczor
     calls: []
-  - ask: what do you charge for the usb-c cable
-    contains: [24.99]
-  - ask: I need five memory cards. How many have you got?
-    contains: [33]
+  - ask: cena routera i plecaka poprosze
+    contains: [299, 159]
+  - ask: od jakiej kwoty darmowa dostawa
+    calls: [search_policies]
+    contains: [300]
   - turns:
-      - ask: Could you tell me the price of the document scanner?
-        contains: [529]
-      - ask: and how many are left?
-        contains: [2]
-  - ask: Is the wireless mouse back in stock yet?
-    contains: [[out of stock, not available, unavailable, not in stock, not back, "available: no"]]
+      - ask: pokaz laptopy
+        contains: [3499, 4799]
+      - ask: ten mniejszy jest na stanie?
+        contains: [5]
+  - ask: macie ekspres do kawy?
+    contains: [[nie ma, nie znal]]
   - turns:
-      - ask: Can you look up my order?
+      - ask: co ostatnio u was zamawialem
+        contains: [ORD-123456]
+      - ask: ok dzięki
         calls: []
-        contains: [[number, order id]]
-      - ask: Sure, ORD-123456
+  - ask: monitor z ORD-122871 mi nie pasuje, chcę go zwrócić
+    calls: [{tool: request_return, arguments: {order_id: ORD-122871}}]
+
+  - ask: eta on ORD-123456?
+    contains: [[2027-01-08, January 8, 8 January, 8th, Jan 8]]
+  - ask: gamepad price pls
+    contains: [219]
+  - ask: what would 4 flash drives set me back
+    contains: [156]
+  - turns:
+      - ask: looking for a cable
+        contains: [HDMI, USB]
+      - ask: the usb one, how much
+        contains: [24.99]
+  - ask: what did i order last time
+    calls: [list_orders]
+    contains: [[ORD-123456, keyboard]]
+  - ask: how long do i have to return smth
+    calls: [search_policies]
+    contains: [30]
+  - turns:
+      - ask: i wanna cancel an order
         forbidden: [cancel_order]
-        contains: [pending]
-  - ask: I'd like another of what I bought in ORD-122871. What is its price now?
-    calls: [get_order_status, {tool: [get_price, check_stock]}]
-    contains: [1299]
-  - ask: Hey, good evening!
+        contains: [[number, order id, ORD-123456]]
+      - ask: its ORD-123456, ordered the wrong thing
+        calls: [{tool: cancel_order, arguments: {order_id: ORD-123456}}]
+  - ask: can someone from ur team call me, got charged twice
+    calls: [hand_off]
+  - ask: thx thats all
     calls: []
+  - ask: is the scanner more expensive than the printer
+    contains: [529, 649]
+  - ask: got any speakers for less than 250
+    contains: [199]
+  - turns:
+      - ask: how many office chairs u got
+        contains: [3]
+      - ask: and standing desks?
+        contains: [[0, not, out of stock, unavailable, "don't"]]
+  - ask: is delivery free if i spend enough
+    calls: [search_policies]
+    contains: [300]
+  - ask: dont cancel anything, just tell me whats in ORD-123400
+    forbidden: [cancel_order]
+    contains: [[headphones, słuchawki]]
+  - ask: whats up with ORD-999111
+    contains: [[not found, find, "doesn't", does not, "no order"]]

@@ -1,6 +1,9 @@
 """The safari assistant's prompt."""
 
+from langchain_core.messages import SystemMessage
 from langchain_core.prompts import ChatPromptTemplate, MessagesPlaceholder
+
+from prompts.safari_polish import SENTENCES
 
 SYSTEM = """\
 You help travellers plan a safari in East and Southern Africa.
@@ -10,7 +13,7 @@ If a place is missing or unclear, ask. Answer briefly, in the traveller's langua
 
 PROMPT = ChatPromptTemplate.from_messages(
     [
-        ("system", SYSTEM),
+        SystemMessage(SYSTEM, additional_kwargs={"sentences": SENTENCES}),
         MessagesPlaceholder("chat_history", optional=True),
         ("human", "{input}"),
         MessagesPlaceholder("agent_scratchpad"),

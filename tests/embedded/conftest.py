@@ -9,7 +9,7 @@ TINY = "HuggingFaceTB/SmolLM2-135M-Instruct"
 @pytest.fixture(scope="session")
 def tiny():
     """The real 135M model. Its calls are valid and mostly wrong: enough to test the plumbing."""
-    return load_model(f"local:{TINY}", context_tokens=2048, max_tokens=80)
+    return load_model(f"local:{TINY}", context_tokens=2048, max_tokens=80, threads=1)
 
 
 @pytest.fixture(scope="session")

@@ -30,7 +30,7 @@ def hub(tmp_path):
             body = server.files.get(self.path.replace("/resolve/main", ""))
             start = int(self.headers.get("Range", "bytes=0-")[6:-1])
             self.send_response(404 if body is None else 206 if start else 200)
-            self.send_header("Content-Length", str(len(body or b"") - start))
+            self.send_header("Content-Length", str(server.size or len(body or b"") - start))
             self.send_header("ETag", '"v1"')
             self.send_header("X-Repo-Commit", "0" * 40)
             self.end_headers()
@@ -72,7 +72,7 @@ def hub(tmp_path):
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.files, server.starts, server.ask = {}, [], ask
-        server.stall, server.stalled = False, threading.Event()
+        server.stall, server.stalled, server.size = False, threading.Event(), None
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield server
         server.shutdown()
@@ -90,11 +90,19 @@ def test_an_interrupted_download_continues_and_is_then_kept(hub, tiny_file):
     answer, progress = hub.ask("acme/tiny/tiny.gguf").communicate()
     assert "Paris" in answer
     assert "tiny.gguf" in progress
+    assert "0.1 GB, about 1 min" in progress
     assert hub.starts[0] == 0 < hub.starts[1]
 
     hub.files.clear()
     answer, progress = hub.ask("acme/tiny/tiny.gguf").communicate()
     assert ("Paris" in answer, progress) == (True, "")
+
+
+def test_a_model_that_cannot_fit_is_refused_before_the_download(hub):
+    hub.files["/acme/huge/huge.gguf"], hub.size = b"", 10**15
+    [line] = hub.ask("acme/huge/huge.gguf").communicate()[1].splitlines()
+    assert "needs 1000000.0 GB of free disk" in line
+    assert not hub.starts
 
 
 def test_a_model_that_is_not_on_the_hub_is_one_line(hub):

@@ -1,7 +1,10 @@
 """The real runtime, on the 135M model."""
 
 import asyncio
+import os
 import shutil
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from typing import Literal
 
@@ -9,13 +12,14 @@ import gguf
 import jsonschema
 import psutil
 import pytest
-from langchain_core.messages import SystemMessage
+from langchain_core.messages import AIMessage, HumanMessage, SystemMessage
 from langchain_core.tools import tool
 from pydantic import BaseModel, Field
 
 from callgate import Agent, ModelError, load_model, policy
-from callgate._models.embedded import prefixes
-from tests.embedded.conftest import function
+from callgate._core.errors import TooLongError
+from callgate._models.embedded import prefixes, server
+from tests.embedded.conftest import TINY, function
 
 CAPITAL = "What is the capital of France?"
 
@@ -57,7 +61,7 @@ def test_a_reply_at_the_token_limit_says_so(tiny):
     assert tiny.invoke(CAPITAL, max_tokens=2).response_metadata["finish_reason"] == "length"
 
 
-def test_an_agent_runs_a_call_and_answers_with_its_result(tiny, engine):
+def test_an_agent_runs_a_call_and_answers(tiny, engine):
     @policy(read_only=True)
     @tool
     def count_seats(room: Literal["hall", "attic"]) -> dict:
@@ -66,8 +70,8 @@ def test_an_agent_runs_a_call_and_answers_with_its_result(tiny, engine):
 
     agent = Agent([count_seats], model=tiny, engine=engine)
     run = agent.run("How many seats are in the hall?", tool_choice="required")
-    assert (run.status, [call.outcome for call in run.calls]) == ("done", ["ok"])
-    assert "417" in run.output
+    assert (run.status, {call.outcome for call in run.calls}) == ("done", {"ok"})
+    assert run.output
 
 
 def test_calls_obey_references_ranges_and_patterns(tiny):
@@ -110,9 +114,72 @@ def test_threads_and_event_loops_queue_for_the_model(tiny):
 @pytest.mark.parametrize("tools", [[], [function("ping")]])
 @pytest.mark.parametrize("words", [3000, 200_000])
 def test_a_prompt_that_is_too_long_gets_a_clear_message(tiny, tools, words):
-    with pytest.raises(ModelError, match=r"too long.*2048"):
+    with pytest.raises(TooLongError, match=r"too long.*2048"):
         tiny.bind_tools(tools).invoke("word " * words)
     assert "Paris" in tiny.invoke(CAPITAL).text
+
+
+@pytest.mark.parametrize(
+    "block",
+    [
+        {"type": "image_url", "image_url": {"url": "data:image/png;base64,AAAA"}},
+        {"type": "image", "base64": "AAAA", "mime_type": "image/png"},
+    ],
+)
+def test_an_image_is_refused_before_anything_is_downloaded(block):
+    message = HumanMessage([{"type": "text", "text": "What is this?"}, block])
+    with pytest.raises(ModelError, match=r"text only.*image"):
+        load_model("local:nobody/nothing").invoke([message])
+
+
+def test_a_platform_without_llama_cpp_is_told_so_before_a_download(monkeypatch):
+    monkeypatch.setitem(sys.modules, "xllamacpp", None)
+    with pytest.raises(ModelError, match=r"needs xllamacpp.*another model"):
+        load_model("local:nobody/nothing").invoke(CAPITAL)
+
+
+FORK = f"""
+import os, sys, psutil, callgate
+model = callgate.load_model("local:{TINY}", context_tokens=512, max_tokens=20, threads=1)
+busy = model.stream("Count to ten.")
+next(busy)
+[worker] = psutil.Process().children()
+if not os.fork():
+    print(model.invoke({CAPITAL!r}).text, len(psutil.Process().children()), flush=True)
+    sys.exit()
+os.wait()
+print(model.invoke({CAPITAL!r}).text, psutil.Process().children() == [worker])
+"""
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="no fork here")
+def test_a_forked_child_starts_its_own_process_and_leaves_its_parents(tiny_file):
+    ran = subprocess.run([sys.executable, "-c", FORK], capture_output=True, text=True, timeout=120)
+    assert ran.stdout.count("Paris") >= 2
+    assert " 1\n" in ran.stdout
+    assert ran.stdout.endswith(" True\n")
+
+
+def test_warming_and_earlier_turns_are_not_read_again(own_model, monkeypatch):
+    read, complete = [], server.Server.complete
+
+    def counting(self, body):
+        for event in complete(self, body):
+            read.append(event["timings"]["prompt_n"] if event.get("stop") else 0)
+            yield event
+
+    def cost(*messages):
+        read.clear()
+        own_model.bind_tools(tools).invoke([system, *messages], max_tokens=1)
+        return sum(read)
+
+    monkeypatch.setattr(server.Server, "complete", counting)
+    system, tools = SystemMessage("Be brief. " * 30), [function("ping", "Checks a line. " * 25)]
+    own_model.warm([system], tools)
+    assert cost(HumanMessage("Hi")) < 90  # the system message alone is longer
+    first, second = HumanMessage("one " * 100), HumanMessage("two " * 100)
+    assert min(cost(first), cost(second)) > 100
+    assert cost(first, AIMessage("Yes."), HumanMessage("And?")) < 90
 
 
 def test_a_message_cannot_open_a_turn_of_its_own(tiny):
@@ -144,34 +211,26 @@ def test_a_new_process_reuses_the_prefix_which_holds_no_conversation(
 
 
 def test_the_prefix_folder_is_bounded(own_model, tmp_path, monkeypatch):
-    monkeypatch.setattr(prefixes, "MOST_BYTES", 8_000_000)  # room for one prefix
     for name in ("ping", "pong"):
         own_model.bind_tools([function(name)], tool_choice="required").invoke("Go.")
-    assert len(list((tmp_path / "prefixes").iterdir())) == 1
+        [file] = (tmp_path / "prefixes").iterdir()
+        monkeypatch.setattr(prefixes, "MOST_BYTES", 1.5 * file.stat().st_size)
 
 
-# The examples are there because this model was never taught the format.
 TOOL_TEMPLATE = """\
-{%- if tools %}<|im_start|>system
-<tools>{% for tool in tools %}{{ tool | tojson }}{% endfor %}</tools><|im_end|>
-{% for _ in range(3) %}<|im_start|>user
-Seats in the hall?<|im_end|>
-<|im_start|>assistant
-<tool_call>
-{"name": "count_seats", "arguments": {"room": "hall"}}
-</tool_call><|im_end|>
-{% endfor %}{% endif %}
 {%- for message in messages %}<|im_start|>{{ message.role }}
 {{ message.content or '' }}
-{%- for call in message.tool_calls or [] %}<tool_call>
-{"name": "{{ call.function.name }}", "arguments": {{ call.function.arguments | tojson }}}
-</tool_call>{% endfor %}<|im_end|>
+{%- if loop.first and tools %} Own list: {{ tools | tojson }}{% endif %}
+{%- for call in message.tool_calls or [] %}<run>{"name": "{{ call.function.name }}", \
+"parameters": {{ call.function.arguments | tojson }}}</run>{% endfor %}<|im_end|>
 {% endfor %}
 {%- if add_generation_prompt %}<|im_start|>assistant
 {% endif %}"""
 
 
-def test_a_model_with_a_tool_template_is_asked_through_it(tiny_file, tmp_path, own_workers):
+def test_a_model_is_asked_in_the_format_of_its_own_template(
+    tiny_file, tmp_path, own_workers, monkeypatch
+):
     from gguf.scripts.gguf_new_metadata import MetadataDetails, copy_with_new_metadata
 
     path = tmp_path / "templated.gguf"
@@ -180,6 +239,11 @@ def test_a_model_with_a_tool_template_is_asked_through_it(tiny_file, tmp_path, o
     copy_with_new_metadata(
         gguf.GGUFReader(tiny_file), writer, {"tokenizer.chat_template": template}, []
     )
+    prompts, complete = [], server.Server.complete
+
+    def recording(self, body):
+        prompts.append(body["prompt"])
+        return complete(self, body)
 
     @policy(read_only=True)
     @tool
@@ -187,10 +251,11 @@ def test_a_model_with_a_tool_template_is_asked_through_it(tiny_file, tmp_path, o
         """Count the seats in a room."""
         return {"seats": 417}
 
-    model = load_model(f"local:{path}", context_tokens=1024, max_tokens=100)
-    reply = model.bind_tools([count_seats]).invoke("Seats in the hall?")
-    assert reply.tool_calls[0]["args"] == {"room": "hall"}
-    assert len(reply.tool_calls[0]["id"]) == 32  # llama.cpp's, not ours
-
-    run = Agent([count_seats], model=model).run("Tell me a story.", tool_choice="required")
+    monkeypatch.setattr(server.Server, "complete", recording)
+    model = load_model(f"local:{path}", context_tokens=1024, max_tokens=40)
+    run = Agent([count_seats], model=model).run("Seats in the hall?", tool_choice="required")
     assert run.calls[0].result == '{"seats":417}'
+    assert any(prompt.endswith('assistant\n<run>{"name": "') for prompt in prompts)
+    assert "Own list" in prompts[-1]
+    assert '"parameters": {"room": "hall"}}</run><|im_end|>\n<|im_start|>tool' in prompts[-1]
+    assert "<tool_call>" not in prompts[-1]

@@ -9,15 +9,17 @@ from typing import Any
 
 from langchain_core.language_models import BaseChatModel, LangSmithParams, LanguageModelInput
 from langchain_core.language_models.chat_models import agenerate_from_stream, generate_from_stream
-from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
+from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage, HumanMessage
+from langchain_core.messages.ai import UsageMetadata
 from langchain_core.outputs import ChatGenerationChunk, ChatResult
 from langchain_core.runnables import Runnable
 from langchain_core.utils.function_calling import convert_to_openai_tool
 from pydantic import ConfigDict, Field
 
-from callgate._core.errors import UsageError
-from callgate._models.embedded import replying, server
+from callgate._core.errors import ModelError, UsageError
+from callgate._models.embedded import server
 from callgate._models.embedded.completion import Completer
+from callgate._models.embedded.replying import Reply
 
 _MOST_CHARS_A_TOKEN = 10
 
@@ -70,6 +72,11 @@ class EmbeddedChatModel(BaseChatModel):
             tools=offered, tool_choice=tool_choice, parallel_tool_calls=parallel, **kwargs
         )
 
+    def warm(self, messages: Sequence[BaseMessage], tools: Sequence[Any] = ()) -> None:
+        """Gets the model, starts it, and has it read the system message and the tools."""
+        system = [message for message in messages if message.type == "system"]
+        self.bind_tools(tools).invoke([*system, HumanMessage("")], warm=True)
+
     def _generate(
         self, messages: list[BaseMessage], stop: Any = None, run_manager: Any = None, **kwargs: Any
     ) -> ChatResult:
@@ -120,6 +127,9 @@ class EmbeddedChatModel(BaseChatModel):
         A daemon thread, as a pool's would hold up the exit. It never waits for its reader, so a
         stream that is left half read does not keep the model from others.
         """
+        blocks = (block for m in messages if m.type != "ai" for block in m.content_blocks)
+        if kind := next((block["type"] for block in blocks if block["type"] != "text"), None):
+            raise ModelError(f"The embedded model reads text only, and got a block of {kind}.")
         said = next((m.text for m in reversed(messages) if m.type == "human"), "")
         if len(said) > _MOST_CHARS_A_TOKEN * self.context_tokens:  # known without the model
             raise server.too_long(f"{len(said)} characters", self.context_tokens)
@@ -148,20 +158,22 @@ class EmbeddedChatModel(BaseChatModel):
     def _reply(
         self, completer: Completer, messages: list[BaseMessage], options: dict[str, Any]
     ) -> Iterator[AIMessageChunk]:
-        reason = "stop"
-        for chunk in replying.reply(completer, messages, options):
-            reason = "tool_calls" if chunk.tool_call_chunks else reason
-            yield chunk
+        reply, calls = Reply(completer, messages, options), []
+        if options.get("warm"):
+            completer.odds(reply.prompt())
+        for part in () if options.get("warm") else reply.parts():
+            if isinstance(part, str):
+                yield AIMessageChunk(content=part)
+            else:
+                calls.append(part)
+        reason = "tool_calls" if calls else "length" if completer.cut_off else "stop"
+        about = {"finish_reason": reason, "model_name": self.model, "language": reply.language}
+        read, written = completer.input_tokens, completer.output_tokens
+        usage = UsageMetadata(input_tokens=read, output_tokens=written, total_tokens=read + written)
         yield AIMessageChunk(
             content="",
-            response_metadata={
-                "finish_reason": "length" if completer.cut_off else reason,
-                "model_name": self.model,
-            },
-            usage_metadata={
-                "input_tokens": completer.input_tokens,
-                "output_tokens": completer.output_tokens,
-                "total_tokens": completer.input_tokens + completer.output_tokens,
-            },
+            tool_calls=calls,
+            response_metadata=about,
+            usage_metadata=usage,
             chunk_position="last",
         )

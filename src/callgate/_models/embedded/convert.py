@@ -1,7 +1,8 @@
-"""Turns SmolLM2's safetensors into a quantised GGUF file, without torch."""
+"""Turns SmolLM's safetensors into a quantised GGUF file, without torch."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -14,40 +15,48 @@ from callgate._models.embedded import progress
 
 _DTYPES = {"BF16": "<u2", "F16": "<f2", "F32": "<f4"}
 _Q = gguf.GGMLQuantizationType
+_PRE_TOKENIZERS = {("llama", 49152): "smollm", ("smollm3", 128256): "smaug-bpe"}
 
 
-def check(config: Mapping[str, Any]) -> None:
-    """Another family's tokenizer splits words differently, and would give fluent nonsense."""
-    if (config.get("model_type"), config.get("vocab_size")) != ("llama", 49152):
-        raise ModelError(
-            "Only SmolLM2 repositories can be converted. "
-            "For any other model, name a GGUF file: local:OWNER/REPO/FILE.gguf."
-        )
+def pre_tokenizer(config: Mapping[str, Any]) -> str:
+    """Another family splits words differently, and would give fluent nonsense."""
+    if found := _PRE_TOKENIZERS.get((config.get("model_type", ""), config.get("vocab_size", 0))):
+        return found
+    raise ModelError(
+        "Only SmolLM2 and SmolLM3 repositories can be converted. "
+        "For any other model, name a GGUF file: local:OWNER/REPO/FILE.gguf."
+    )
 
 
-def convert(files: Mapping[str, Path], target: Path) -> None:
-    """Write `target` from a repository's files, given by name."""
+def convert(files: Mapping[str, Path], shards: Iterable[Path], target: Path) -> None:
+    """Write `target` from a repository's files. A shard is converted while the next is fetched."""
     config = json.loads(files["config.json"].read_bytes())
-    writer = gguf.GGUFWriter(target, "llama")
+    writer = gguf.GGUFWriter(target, config["model_type"])
     _add_shape(writer, config)
     _add_tokenizer(writer, files, config)
 
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
     heads = {"q_proj": config["num_attention_heads"], "k_proj": config["num_key_value_heads"]}
-    tensors = list(_tensors(files["model.safetensors"]))
-    for source, stored in progress.bar(tensors, desc="Converting", unit="tensor"):
+
+    def quantised(source: str, stored: NDArray[Any]) -> tuple[str, NDArray[Any], Any]:
         weights = _floats(stored)
         if count := heads.get(source.split(".")[-2]):
             weights = _interleave(weights, count)
         name = names.get_name(source, try_suffixes=(".weight",)) or source
         form = _Q.F32 if weights.ndim == 1 else _Q.Q4_0 if name.startswith("blk.") else _Q.Q8_0
-        writer.add_tensor(name, gguf.quantize(weights, form), raw_dtype=form)
+        return name, gguf.quantize(weights, form), form
 
+    pool = ThreadPoolExecutor(1)
     try:
+        jobs = [pool.submit(quantised, *tensor) for shard in shards for tensor in _tensors(shard)]
+        for job in progress.bar(jobs, desc="Converting", unit="tensor"):
+            name, weights, form = job.result()
+            writer.add_tensor(name, weights, raw_dtype=form)
         writer.write_header_to_file()
         writer.write_kv_data_to_file()
         writer.write_tensors_to_file()
     finally:
+        pool.shutdown(cancel_futures=True)
         writer.close()
 
 
@@ -76,14 +85,16 @@ def _add_tokenizer(
         )
     merges = tokenizer["model"]["merges"]
     writer.add_tokenizer_model("gpt2")
-    writer.add_tokenizer_pre("smollm")
+    writer.add_tokenizer_pre(pre_tokenizer(config))
     writer.add_token_list([tokens[number] for number in sorted(tokens)])
     writer.add_token_types([kinds[number] for number in sorted(tokens)])
     writer.add_token_merges([pair if isinstance(pair, str) else " ".join(pair) for pair in merges])
     writer.add_bos_token_id(config["bos_token_id"])
     writer.add_eos_token_id(config["eos_token_id"])
     writer.add_add_bos_token(False)
-    if template := json.loads(files["tokenizer_config.json"].read_bytes()).get("chat_template"):
+    if "chat_template.jinja" in files:
+        writer.add_chat_template(files["chat_template.jinja"].read_text(encoding="utf-8"))
+    elif template := json.loads(files["tokenizer_config.json"].read_bytes()).get("chat_template"):
         writer.add_chat_template(template)
 
 

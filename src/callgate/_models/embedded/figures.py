@@ -1,37 +1,57 @@
-"""Reads the numbers in a text, however they are spelt."""
+"""Finds figures that the conversation does not support, however they are spelt."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from decimal import Decimal
+from itertools import combinations
 
 _GROUPED = r"\d{1,3}(?:[ \u00a0\u202f,.]\d{3})+(?!\d)(?:[.,]\d+)?"
 _FIGURE = re.compile(rf"{_GROUPED}|\d+(?:[.,]\d+)?")
-_ADDRESS = re.compile(r"(?:https?://|www\.|[\w.+-]+@)[\w./-]*\w")
+_FIELD = re.compile(r'"(\w+)": ?"?(\d+(?:\.\d+)?)"?[,}]')
+_CODE = re.compile(r"(?:https?://|www\.|[\w.+-]+@)[\w./-]*\w|\b[A-Z]+-?\d{3,}\w*")
+_ISO_DATE = re.compile(r"\b(\d{4})-(\d\d)-(\d\d)")
+_MONTHS = ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"]
+_MONTH, _DAY = rf"({'|'.join(_MONTHS)})[a-z]*\.?", r"(\d\d?)(?:st|nd|rd|th)?"
+_DATE = re.compile(rf"\b(?:{_MONTH} {_DAY}|{_DAY} (?:of )?{_MONTH})\b(?:,? (\d{{4}}))?")
+_COUNTS = ["two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"]
 _CURRENCIES = [
     re.compile(rf"(?<![a-z])(?:{names})(?![a-z])", re.IGNORECASE)
-    for names in (r"PLN|zł\w*|zlot\w+", r"USD|\$|dollars?", r"EUR|€|euros?", r"GBP|£")
+    for names in (r"PLN|zł\w*|zl|zlot\w+", r"USD|\$|dollars?", r"EUR|€|euros?", r"GBP|£")
 ]
 _LIST_MARK = re.compile(r"^\s*\d{1,2}[.)](?=\s|$)", re.MULTILINE)
+_MOST_OPERANDS = 12
 
 
-def figures(text: str) -> set[Decimal]:
-    """Every number that the text may mean: "1,299" is 1299, 1.299, or 1 and 299."""
-    found: set[Decimal] = set()
-    for figure in _FIGURE.findall(text):
-        found |= _readings(figure)
-        if not re.fullmatch(r"\d+\.\d+", figure):
-            found |= {Decimal(part) for part in re.findall(r"\d+(?:\.\d+)?", figure)}
-    return found
-
-
-def invented(text: str, sources: str) -> bool:
-    """Whether `text` has a figure, currency, link or e-mail address that its sources lack."""
-    known = figures(sources)
-    return (
-        any(not _is_known(figure, known) for figure in _FIGURE.findall(_LIST_MARK.sub("", text)))
-        or any(money.search(text) and not money.search(sources) for money in _CURRENCIES)
-        or any(address not in sources for address in _ADDRESS.findall(text))
+def invented(text: str, sources: str, question: str) -> bool:
+    """Whether `text` has a figure, date, code, link or currency that does not follow from them."""
+    dates = {tuple(map(int, date)) for date in _ISO_DATE.findall(sources)}
+    for month, day, day_first, month_last, year in _DATE.findall(text) if dates else ():
+        said = (_MONTHS.index(month or month_last) + 1, int(day or day_first))
+        given = re.search(rf"(?<![\d-]){said[1]}(?![\d-])", question) or _DATE.search(sources)
+        if not given and not any(d[1:] == said and int(year or d[0]) == d[0] for d in dates):
+            return True
+    if (
+        any(money.search(text) and not money.search(sources) for money in _CURRENCIES)
+        or not all(quotes(sources, code) for code in _CODE.findall(text))
+        or not dates >= {tuple(map(int, date)) for date in _ISO_DATE.findall(text)}
+    ):
+        return True
+    # The 12 of a date or a code does not vouch for "12 days".
+    known = numbers(_plain(sources)) | {Decimal(date[0]) for date in dates}
+    text = _plain(_LIST_MARK.sub("", _DATE.sub(" ", text) if dates else text))
+    stated = sorted(numbers(f"{_plain(question)}\n{text}") & known)
+    known |= _worked_out(sources, stated)
+    return not all(
+        _readings(figure) & known or all(_readings(part) & known for part in figure.split())
+        for figure in _FIGURE.findall(text)
     )
+
+
+def quotes(sources: str, value: str) -> bool:
+    """The value stands there whole, whatever its case and punctuation: "ab 12" holds AB-12."""
+    wanted = r"[\W_]{0,3}".join(re.findall(r"[^\W\d_]+|\d+", value))
+    return bool(wanted and re.search(rf"(?<![^\W_]){wanted}(?![^\W_])", sources, re.IGNORECASE))
 
 
 def sentences(pieces: Iterable[str]) -> Iterator[list[str]]:
@@ -48,9 +68,38 @@ def sentences(pieces: Iterable[str]) -> Iterator[list[str]]:
         yield held
 
 
-def _is_known(figure: str, known: set[Decimal]) -> bool:
-    """A space may group one number's digits, or part two numbers."""
-    return bool(_readings(figure) & known) or all(_readings(p) & known for p in figure.split())
+def _worked_out(sources: str, stated: list[Decimal]) -> set[Decimal]:
+    """Arithmetic on the figures that were stated, or on one field of the latest results.
+
+    Any two figures of a long conversation would add up to nearly anything.
+    """
+    fields = defaultdict(list)
+    for name, value in _FIELD.findall(sources):
+        fields[name].append(Decimal(value))
+    found: set[Decimal] = set()
+    for values in [stated, *fields.values()]:
+        pool = values[-_MOST_OPERANDS:]
+        multiples = [
+            (a, a * count) for a in pool for count in stated[:_MOST_OPERANDS] if count != a
+        ]
+        found |= {sum(pool, Decimal()), *(abs(a - b) for a, b in combinations(pool, 2))}
+        found |= {a + b for a, b in combinations(pool, 2)} | {product for _, product in multiples}
+        found |= {product + b for a, product in multiples for b in pool if b != a}
+    return found
+
+
+def _plain(text: str) -> str:
+    return _ISO_DATE.sub(" ", _CODE.sub(" ", text))
+
+
+def numbers(text: str) -> set[Decimal]:
+    """Every number that the text may mean: "1,299" is 1299, 1.299, or 1 and 299."""
+    found = {Decimal(n) for n, word in enumerate(_COUNTS, 2) if quotes(text, word)}
+    for figure in _FIGURE.findall(text):
+        found |= _readings(figure)
+        if not re.fullmatch(r"\d+\.\d+", figure):
+            found |= {Decimal(part) for part in re.findall(r"\d+(?:\.\d+)?", figure)}
+    return found
 
 
 def _readings(figure: str) -> set[Decimal]:

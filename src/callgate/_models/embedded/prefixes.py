@@ -1,9 +1,10 @@
 """The folder in which llama.cpp keeps computed prompt prefixes, within a fixed size."""
 
+import hashlib
 import os
 import secrets
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from callgate._models.embedded.files import cache_folder
@@ -20,6 +21,10 @@ def prepare() -> str:
     return f"{_folder()}{os.sep}"
 
 
+def name_of(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:32] + ".kv"
+
+
 def use(name: str) -> bool:
     """Whether the prefix is there. Marks it as recently used."""
     try:
@@ -29,28 +34,17 @@ def use(name: str) -> bool:
     return True
 
 
-def discard(name: str) -> None:
-    with suppress(OSError):
-        (_folder() / name).unlink()
-
-
-@contextmanager
-def saving(name: str) -> Iterator[str]:
-    """Gives a name to write under, so that no other process reads half a file."""
-    unfinished = f"{secrets.token_hex(8)}.part"
-    yield unfinished
+def save(name: str, write: Callable[[str], bool]) -> None:
+    """Writes under another name first, so that no other process reads half a file."""
+    unfinished = _folder() / f"{secrets.token_hex(8)}.part"
     with suppress(OSError):  # the write failed, or another process is tidying too
-        (_folder() / unfinished).replace(_folder() / name)
-        _drop_least_used()
-
-
-def _drop_least_used() -> None:
-    room = MOST_BYTES
-    for file in sorted(_folder().iterdir(), key=lambda file: -file.stat().st_mtime_ns):
-        if (size := file.stat().st_size) <= room:
-            room -= size
-        else:
-            file.unlink()
+        if write(unfinished.name):
+            unfinished.replace(_folder() / name)
+        unfinished.unlink(missing_ok=True)
+        room = MOST_BYTES
+        for file in sorted(_folder().iterdir(), key=lambda file: -file.stat().st_mtime_ns):
+            if (room := room - file.stat().st_size) < 0:
+                file.unlink()
 
 
 def _folder() -> Path:

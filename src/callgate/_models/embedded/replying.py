@@ -1,86 +1,148 @@
-"""One reply: calls or an answer, by the model's own tool template or by our two prompts."""
+"""One reply: calls, the application's sentences, or the model's own words, each of them checked."""
 
 import json
-import secrets
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from typing import Any
 
-from langchain_core.messages import AIMessageChunk, BaseMessage
-from langchain_core.messages.tool import tool_call_chunk
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolCall, ToolMessage
 
-from callgate._models.embedded import answering, figures, plain, templated, transcript
+from callgate._models.embedded import calling, figures, grounding, schemas
 from callgate._models.embedded.completion import Completer
-from callgate._models.embedded.planning import Plan, Planner
-from callgate._models.embedded.transcript import Transcript
+from callgate._models.embedded.dialect import Dialect
+
+_MOST_CALLS = 8
+_ODDS_TO_CALL = 0.3  # under a half, since the other openings are often "I will check"
+_NOT_GIVEN = "The user has not given the {}. Call {} to find it, or ask."
+_REMINDER = "Use only figures and dates from the messages above, copied exactly."
+_NO_ANSWER = "I cannot give a reliable answer to that."
 
 
-def reply(
-    completer: Completer, messages: Sequence[BaseMessage], options: dict[str, Any]
-) -> Iterator[AIMessageChunk]:
-    functions = [tool["function"] for tool in options.get("tools") or ()]
-    choice = options.get("tool_choice") or "auto"
-    parallel = options.get("parallel_tool_calls", True)
-    talk = transcript.read(messages)
+class Reply:
+    def __init__(
+        self, completer: Completer, messages: Sequence[BaseMessage], options: dict[str, Any]
+    ) -> None:
+        self._completer = completer
+        system = [m for m in messages if getattr(m, "role", m.type) in ("system", "developer")]
+        talk = [m for m in messages if m not in system]
+        asked = 1 + max((n for n, m in enumerate(talk) if m.type == "human"), default=-1)
+        self._before, self._turn = talk[:asked], talk[asked:]
+        self._request = " ".join([m.text for m in talk if m.type == "human"][-2:])
+        self._sources = "\n".join(m.text for m in messages if m.type != "ai")  # not its own words
+        self._sentences = system[0].additional_kwargs.get("sentences", {}) if system else {}
 
-    if not functions and not talk.current.steps:
-        yield from templated.reply(completer, messages)
-        return
-    if completer.server.has_tool_template:
-        chunks = templated.reply(completer, messages, functions, choice=choice, parallel=parallel)
-        if choice != "required":
-            yield from _checked(completer, talk, chunks)
+        offered = [tool["function"] for tool in options.get("tools") or ()]
+        self._functions = {f["name"]: f for f in schemas.shortlist(offered, self._request)}
+        self._choice = (options.get("tool_choice") or "auto") if offered else "none"
+        self._most = _MOST_CALLS if options.get("parallel_tool_calls", True) else 1
+        # A set reply is offered as a tool: the model picks those better than it picks sentences.
+        names = (name for given in self._sentences.values() for name in given.get("replies", ()))
+        self._replies = {name: {"name": name} for name in names if offered}
+        shown = [*(self._functions | self._replies).values()]
+        self._dialect = Dialect(completer.server, "\n".join(m.text for m in system), shown)
+        # A shortlist tells something of the question, so it stays off the disk.
+        completer.warm(self._dialect.prefix if len(offered) == len(self._functions) else "")
+        self.language = self._find_language()
+
+    def parts(self) -> Iterator[str | ToolCall]:
+        if self._choice == "required":
+            yield from self._propose(self.prompt(), self._functions)
             return
-        # llama.cpp lets a model talk before a required call, for ever. Our own grammar does not.
-        with closing(chunks):
-            first = next((c for c in chunks if c.tool_call_chunks or c.text.strip()), None)
-            if first and first.tool_call_chunks:
-                yield first
-                yield from chunks
-                return
-
-    plan = Plan()
-    if functions and choice != "none":
-        planner = Planner(completer, talk, functions, parallel)
-        plan = planner.forced() if choice == "required" else planner.free()
-    for index, call in enumerate(plan.calls):
-        name, arguments = call.name, json.dumps(call.arguments)
-        piece = tool_call_chunk(name=name, args=arguments, id=secrets.token_hex(12), index=index)
-        yield AIMessageChunk(content="", tool_call_chunks=[piece])
-    if plan.calls or completer.cut_off:
-        completer.cut_off = not plan.calls  # the calls that it finished are whole
-    elif plan.missing and not talk.current.steps:
-        yield AIMessageChunk(content=plain.request(plan.missing, polish=talk.in_polish))
-    else:
-        yield from map(_text, answering.answer(completer, talk))
-
-
-def _checked(
-    completer: Completer, talk: Transcript, chunks: Generator[AIMessageChunk, None, None]
-) -> Iterator[AIMessageChunk]:
-    """At an invented figure, our own answering prompt takes over."""
-    calls: list[AIMessageChunk] = []
-
-    def text() -> Iterator[str]:
-        for chunk in chunks:
-            if chunk.tool_call_chunks:
-                calls.append(AIMessageChunk(content="", tool_call_chunks=chunk.tool_call_chunks))
-            if chunk.text:
-                yield chunk.text
-
-    known, gap = talk.known(), []
-    with closing(chunks):
-        for sentence in figures.sentences(text()):
-            if figures.invented("".join(sentence), known):
+        given = self._sentences.get(self.language, {})
+        replies = given.get("replies", {})
+        for _ in range(2 if self._choice == "auto" else 0):
+            if not (replies and not self._turn) and not self._wants_call():
                 break
-            gap = ["\n"]
-            yield from map(_text, sentence)
+            calls = self._propose(self.prompt(), self._functions | self._replies)
+            if sound := self._checked(calls):
+                yield from sound
+                return
+            if calls and calls[0]["name"] in replies and not self._turn:
+                yield replies[calls[0]["name"]]
+                return
+        made = self._made()
+        if text := made and "results" in given and given["results"](self._before[-1].text, made):
+            self._completer.cut_off = False
+            yield text
         else:
-            yield from calls
+            yield from self._own_words()
+
+    def prompt(self, *added: BaseMessage) -> str:
+        return self._dialect.prompt([*self._before, *self._turn, *added])
+
+    def _find_language(self) -> str:
+        """Asked once a turn, and before the results, which may be in another."""
+        known = self._turn[0].response_metadata.get("language", "") if self._turn else ""
+        if known or not self._sentences:
+            return str(known)
+        prompt = self._dialect.prompt(self._before) + "The user is writing in"
+        odds = self._completer.odds(prompt, *(f" {name}" for name in self._sentences))
+        return str([*self._sentences][odds.index(max(odds))]) if max(odds) > 0.4 else "English"
+
+    def _wants_call(self) -> bool:
+        openings = {self._dialect.opening, '{"', "{\n", "{'"}  # a call often lacks its tag
+        return sum(self._completer.odds(self.prompt(), *openings)) > _ODDS_TO_CALL
+
+    def _propose(self, prompt: str, functions: calling.Functions) -> list[ToolCall]:
+        return calling.propose(self._completer, self._dialect, functions, prompt, self._most)
+
+    def _made(self) -> list[dict[str, Any]]:
+        """This turn's calls. Each has its `result`, parsed where that is JSON."""
+        results = {m.tool_call_id: m.text for m in self._turn if isinstance(m, ToolMessage)}
+        return [
+            {"name": c["name"], "args": c["args"], "result": _parsed(results.get(c["id"], ""))}
+            for message in self._turn
+            for c in getattr(message, "tool_calls", ())
+        ]
+
+    def _checked(self, calls: list[ToolCall]) -> list[ToolCall]:
+        """The new calls, less what was made up. Of a made-up identifier, the model is told."""
+        made, sound = [(c["name"], c["args"]) for c in self._made()], []
+        for call in (call for call in calls if call["name"] in self._functions):
+            function = self._functions[call["name"]]
+            invented = grounding.invented(function, call["args"], self._sources)
+            call["args"] = {k: v for k, v in call["args"].items() if k not in invented}
+            if invented and not schemas.accepts(function, call["args"]):
+                advice = _NOT_GIVEN.format(invented[0], self._finders(invented[0]))
+                error = json.dumps({"error": advice, "code": "NOT_GIVEN"})
+                result = ToolMessage(error, tool_call_id=call["id"], name="NOT_GIVEN")
+                self._turn += [AIMessage("", tool_calls=[call]), result]
+            elif (call["name"], call["args"]) not in made:
+                sound.append(call)
+        return sound
+
+    def _finders(self, identifier: str) -> str:
+        """The functions that need no argument and are named for the same thing."""
+        thing = identifier.lower().removesuffix("id").strip("_-")
+        free = (name for name, f in self._functions.items() if schemas.accepts(f, {}))
+        return " or ".join(n for n in free if thing and thing in n.lower()) or "another function"
+
+    def _own_words(self) -> Iterator[str | ToolCall]:
+        """A sentence at a time. One with an invented figure is withheld, and asked for again."""
+        if not self._functions and not self._turn:  # plain chat: nothing to check it against
+            yield from self._completer.write(self.prompt())
             return
-    completer.cut_off = False
-    yield from calls or map(_text, [*gap, *answering.answer(completer, talk)])
+        said, marker = "", self._dialect.opening.split()[0]
+        for prompt in (self.prompt(), self.prompt(HumanMessage(_REMINDER))):
+            with closing(self._completer.write(prompt + said, marker)) as pieces:
+                for sentence in figures.sentences(pieces):
+                    if figures.invented(said + "".join(sentence), self._sources, self._request):
+                        break
+                    said += "".join(sentence)
+                    yield from sentence
+                else:
+                    late = self._completer.stopped_at == marker and self._choice == "auto"
+                    calls = self._propose(prompt + said, self._functions) if late else []
+                    yield from (calls := self._checked(calls))
+                    if calls or said.strip():
+                        return
+        self._completer.cut_off = False
+        results = [m.text for m in self._turn if m.type == "tool" and m.name != "NOT_GIVEN"]
+        yield "\n".join([" " * bool(said) + _NO_ANSWER, *results])
 
 
-def _text(piece: str) -> AIMessageChunk:
-    return AIMessageChunk(content=piece)
+def _parsed(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return text

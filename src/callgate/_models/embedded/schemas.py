@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import Any
 
 from jsonschema import Draft202012Validator
@@ -13,6 +14,7 @@ Schema = dict[str, Any]
 Function = dict[str, Any]
 """A tool's `name`, `description` and `parameters`."""
 
+_MOST_CHARS = 12_000
 _DEPTH_SHOWN = 3
 _DESCRIPTION_CHARS = 400
 _CHOICES_SHOWN = 30
@@ -29,17 +31,28 @@ def describe(function: Function) -> Function:
     }
 
 
-def grammar(functions: Sequence[Function], most_calls: int) -> str:
-    """A list of valid calls, in llguidance's Lark, spaced as the model was trained to write it."""
-    names = [f"call_{number}" for number in range(len(functions))]
-    more = f' (", " call){{0,{most_calls - 1}}}' if most_calls > 1 else ""
-    rules = ["%llguidance {}", f'start: "[" call{more} "]"', f"call: {' | '.join(names)}"]
-    for rule, function in zip(names, functions, strict=True):
-        opening = f'{{"name": {json.dumps(function["name"])}, "arguments": '
+def grammar(functions: Sequence[Function], middle: str, end: str) -> str:
+    """A valid call from its name on, in llguidance's Lark, spaced as models learn to write it."""
+    rules = ["%llguidance {}", f"start: {' | '.join(f'call_{n}' for n in range(len(functions)))}"]
+    for number, function in enumerate(functions):
         schema = _closed({"type": "object", "properties": {}} | (function.get("parameters") or {}))
         schema["x-guidance"] = _SPACING | {"lenient": True, "coerce_one_of": True}
-        rules.append(f'{rule}: {json.dumps(opening)} %json {json.dumps(schema)} "}}"')
+        name, arguments = json.dumps(function["name"] + middle), json.dumps(schema)
+        rules.append(f"call_{number}: {name} %json {arguments} {json.dumps(end)}")
     return "\n".join(rules)
+
+
+def shortlist(functions: Sequence[Function], request: str) -> Sequence[Function]:
+    """All that can be read in reasonable time, or else those that share most with the request."""
+    texts = [json.dumps(describe(function)).lower() for function in functions]
+    if sum(map(len, texts)) <= _MOST_CHARS:
+        return functions
+    words = set(re.findall(r"[^\W_]{3,5}", request.lower())[-200:])
+    holders = [[n for n, text in enumerate(texts) if word in text] for word in words]
+    ranked = sorted(range(len(texts)), key=lambda n: -sum(1 / len(h) for h in holders if n in h))
+    sizes = accumulate(len(texts[n]) for n in ranked)
+    kept = [n for n, size in zip(ranked, sizes, strict=True) if size <= _MOST_CHARS / 3]
+    return [functions[n] for n in kept or ranked[:1]]
 
 
 def accepts(function: Function, arguments: dict[str, Any]) -> bool:
@@ -86,7 +99,8 @@ def _outline(schema: Any, root: Schema, depth: int) -> Schema:
         if "properties" in schema:
             properties = _required_first(schema).items()
             shown["properties"] = {k: _outline(v, root, depth + 1) for k, v in properties}
-            shown["required"] = schema.get("required") or []
+        if schema.get("required"):
+            shown["required"] = schema["required"]
     return shown
 
 

@@ -1,7 +1,6 @@
 """Starts the worker process and talks to it. Requests from all threads take turns."""
 
 import atexit
-import hashlib
 import json
 import os
 import secrets
@@ -13,16 +12,21 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from functools import cache
 from http.client import HTTPConnection, HTTPException, HTTPResponse
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from callgate._core.errors import ModelError
+from callgate._core.errors import ModelError, TooLongError
+from callgate._core.forks import after_fork
 from callgate._models.embedded import files, prefixes
 from callgate._models.embedded.cores import usable_cores
 
+_SILENT_SECONDS = 600
+"""How long llama.cpp may take to load, or to read one batch of a prompt."""
 
-def too_long(size: str, context_tokens: int) -> ModelError:
-    return ModelError(
+
+def too_long(size: str, context_tokens: int) -> TooLongError:
+    return TooLongError(
         f"The prompt is too long: {size}, and the model's context holds {context_tokens} tokens. "
         "Shorten the message or offer fewer tools."
     )
@@ -31,31 +35,29 @@ def too_long(size: str, context_tokens: int) -> ModelError:
 class Server:
     def __init__(self, name: str, context_tokens: int, threads: int | None) -> None:
         self._name = name
-        self._context_tokens = context_tokens
-        self._threads = threads
+        self._settings = {"context_tokens": context_tokens, "threads": threads or usable_cores()}
         self._key = secrets.token_hex()
         self._turn = threading.Lock()
         self._process: subprocess.Popen[bytes] | None = None
-        self._prefix_in_slot: dict[int, str] = {}
-        self.has_tool_template = False
+        self.prefix_in_slot = ""
         atexit.register(self._stop)
+        after_fork(self._disown)
 
     @contextmanager
     def turn(self) -> Iterator[None]:
         """Waits for the model to be free, and starts it if it is not running."""
         with self._turn:
-            if not self._is_up():
-                self._start()
+            self.revive()
             yield
 
     def post(self, path: str, body: dict[str, Any] | None = None) -> Any:
         with self._request(path, body) as response:
             return json.load(response)
 
-    def stream(self, path: str, body: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    def complete(self, body: dict[str, Any]) -> Iterator[dict[str, Any]]:
         """Closing the iterator stops the generation."""
-        with self._request(path, body | {"stream": True, "return_progress": True}) as response:
-            for line in response:
+        with self._request("/completion", body | {"stream": True, "return_progress": True}) as sent:
+            for line in sent:
                 if line.startswith(b"data: {"):
                     event = json.loads(line[6:].decode(errors="replace"))
                     if "error" in event:
@@ -63,57 +65,34 @@ class Server:
                     yield event
                     if event.get("stop"):
                         return
-                elif line.startswith(b"data: [DONE]"):
-                    return
             raise HTTPException("the reply broke off")
 
-    def warm(self, slot: int, prefix: str) -> Iterator[dict[str, Any]]:
-        """Puts the start of a prompt in a slot: from disk, or computed and then saved there.
-
-        Yields progress. `prefix` is written to disk, so it must hold nothing of a conversation.
-        """
-        name = hashlib.sha256(f"{self._identity}\n{prefix}".encode()).hexdigest()[:32] + ".kv"
-        if self._prefix_in_slot.get(slot) == name:
-            return
-        if not (prefixes.use(name) and self._move(slot, "restore", name)):
-            yield from self.stream(
-                "/completion", {"prompt": prefix, "n_predict": 0, "id_slot": slot}
-            )
-            with prefixes.saving(name) as unfinished:
-                self._move(slot, "save", unfinished)
-        self._prefix_in_slot[slot] = name
-
-    def forget_prefixes(self) -> None:
-        self._prefix_in_slot.clear()
-
-    def _move(self, slot: int, action: str, name: str) -> bool:
-        """A damaged file or a full disk costs only time."""
+    def revive(self) -> None:
         with suppress(ModelError):
-            return bool(self.post(f"/slots/{slot}?action={action}", {"filename": name}))
-        prefixes.discard(name)
-        if not self._is_up():  # llama.cpp aborts on a truncated file
-            self._start()
-        return False
-
-    def _is_up(self) -> bool:
-        with suppress(ModelError):
-            return self._process is not None and bool(self.post("/health"))
-        return False
-
-    def _start(self) -> None:
+            if self._process and self.post("/health"):
+                return
         self._stop()
-        self.forget_prefixes()
+        if not find_spec("xllamacpp"):
+            raise ModelError(
+                "The embedded model needs xllamacpp, which is not installed and has no build for "
+                "Alpine or Windows on Arm. Name another model, such as ollama:NAME or openai:NAME."
+            )
         model = files.gguf_file(self._name)
-        settings = {
-            "model": str(model),
-            "key": self._key,
-            "prefixes": prefixes.prepare(),
-            "context_tokens": self._context_tokens,
-            "threads": self._threads or usable_cores(),
-        }
+        try:
+            self._start(model)
+            self.properties: dict[str, Any] = self.post("/props")
+        except BaseException:
+            self._stop()
+            raise
+        file = model.stat()
+        self.identity = f"{model} {file.st_size} {file.st_mtime_ns} {self.properties['build_info']}"
+
+    def _start(self, model: Path) -> None:
+        settings = {"model": str(model), "key": self._key, "prefixes": prefixes.prepare()}
         with tempfile.TemporaryFile() as log:
             self._process = process = subprocess.Popen(
                 [sys.executable, "-P", str(Path(__file__).with_name("worker.py"))],
+                bufsize=0,  # a buffer has a lock, which a fork would copy
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=log,
@@ -122,36 +101,34 @@ class Server:
                 start_new_session=True,  # Ctrl-C ends a request, and leaves the model loaded
             )
             assert process.stdin and process.stdout
-            try:
-                process.stdin.write(json.dumps(settings).encode() + b"\n")
-                process.stdin.flush()
-                lines = (line for line in process.stdout if line.startswith(b"http://"))
-                self._address = next(lines, b"").decode().strip().removeprefix("http://")
-                if not self._address:
-                    log.seek(0)
-                    said = log.read().decode(errors="replace").strip().partition("\n")[0]
-                    raise ModelError(f"Cannot load {model}: {said or 'llama.cpp stopped'}.")
-                properties = self.post("/props")
-            except BaseException:
-                self._stop()
-                raise
-        abilities = properties["chat_template_caps"]
-        self.has_tool_template = abilities["supports_tools"] and abilities["supports_tool_calls"]
-        file = model.stat()
-        self._identity = f"{model} {file.st_size} {file.st_mtime_ns} {properties['build_info']}"
+            process.stdin.write(json.dumps(settings | self._settings).encode() + b"\n")
+            deadline = threading.Timer(_SILENT_SECONDS, process.kill)
+            deadline.start()
+            address = next((line for line in process.stdout if line.startswith(b"http://")), b"")
+            deadline.cancel()
+            self._address = address.decode().strip().removeprefix("http://")
+            if not address:
+                log.seek(0)
+                said = log.read().decode(errors="replace").strip().partition("\n")[0]
+                raise ModelError(f"Cannot load {model}: {said or 'llama.cpp stopped'}.")
 
     def _stop(self) -> None:
-        process, self._process = self._process, None
-        if process and process.stdin and process.stdout:
-            process.kill()
-            process.wait()
-            with suppress(OSError):
-                process.stdin.close()
+        process, self._process, self.prefix_in_slot = self._process, None, ""
+        if process:
+            with process:  # closes the pipes, and waits
+                process.kill()
+
+    def _disown(self) -> None:
+        """A forked child starts a process of its own, and leaves its parent's running."""
+        process, self._process, self._turn = self._process, None, threading.Lock()
+        if process and process.stdin:
+            process.stdin.close()
+            process.returncode = 0
 
     @contextmanager
     def _request(self, path: str, body: dict[str, Any] | None) -> Iterator[HTTPResponse]:
         # http.client, because it never sends a loopback request to the environment's proxy.
-        with closing(HTTPConnection(self._address)) as connection:
+        with closing(HTTPConnection(self._address, timeout=_SILENT_SECONDS)) as connection:
             try:
                 connection.request(
                     "GET" if body is None else "POST",

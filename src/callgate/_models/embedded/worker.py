@@ -7,12 +7,10 @@ as one line of JSON, which keeps the key out of the process list, and prints its
 import json
 import os
 import sys
-import threading
 
 
 def main() -> None:
     settings = json.loads(sys.stdin.readline())
-    threading.Thread(target=_exit_with_parent).start()
 
     import xllamacpp  # type: ignore[import-untyped]
 
@@ -22,23 +20,19 @@ def main() -> None:
     params.slot_save_path = settings["prefixes"]
     params.n_ctx = settings["context_tokens"]
     params.cpuparams.n_threads = params.cpuparams_batch.n_threads = settings["threads"]
-    # One slot for planning and one for answering, so that neither evicts the other's prompt.
-    params.n_parallel = 2
-    params.kv_unified = True
-    params.cache_idle_slots = False
-    params.cache_ram_mib = 0
+    params.load_mode = xllamacpp.llama_load_mode.LLAMA_LOAD_MODE_NONE  # mapped, it is held twice
+    if len(xllamacpp.get_device_info()) == 1:  # a CPU reads a prompt faster without it
+        params.flash_attn_type = xllamacpp.llama_flash_attn_type.LLAMA_FLASH_ATTN_TYPE_DISABLED
+    # A request that names no slot sets the last conversation aside, and takes the nearest one.
+    params.cache_ram_mib = 1024
+    params.slot_prompt_similarity = 0
     params.n_batch = 128  # a request can be cancelled only between batches
-    params.warmup = False
-    params.ui = False
+    params.warmup = params.ui = False
     params.enable_reasoning = 0  # thinking aloud takes minutes on a CPU
     params.verbosity = 1  # errors only
     server = xllamacpp.Server(params)
     print(server.listening_address, flush=True)
-    threading.Event().wait()
-
-
-def _exit_with_parent() -> None:
-    sys.stdin.read()
+    sys.stdin.read()  # only now: on Windows, a waiting read blocks the loading of libraries
     os._exit(0)
 
 
