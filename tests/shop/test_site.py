@@ -4,7 +4,6 @@ from agents.shop import agent
 from callgate import CallgateError, Card, Source
 from tools.shop import TOOLS
 from tools.shop.site import SITE
-from tools.shop.tickets import adopt_tickets
 
 DEMO = "demo@example.com"
 
@@ -45,8 +44,9 @@ def test_staff_close_tickets_but_not_cancellations(shop):
     shop.cancel("ORD-123456", DEMO)
     ticket, cancellation = SITE.inbox()
     assert (ticket.user, cancellation.closable) == ("Guest-1", False)
-    adopt_tickets("Guest-1", DEMO)
-    assert (SITE.inbox()[0].user, SITE.inbox()[0].text) == (DEMO, f"Broken\nContact: {DEMO}")
+    assert cancellation.title["pl"] == "Anuluj zamówienie ORD-123456"
+    SITE.adopt("Guest-1", DEMO)
+    assert (SITE.inbox()[0].user, SITE.inbox()[0].text["en"]) == (DEMO, f"Broken\nContact: {DEMO}")
     SITE.close(ticket.id)
     with pytest.raises(CallgateError, match="Only a ticket"):
         SITE.close(cancellation.id)

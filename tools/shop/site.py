@@ -8,11 +8,16 @@ from tools.shop import notices
 from tools.shop.database import ShopError, reading
 from tools.shop.inbox import cancellations_of, close_tickets, tickets_of
 from tools.shop.sync import keep_fresh
-from tools.shop.wording import items, money, say
+from tools.shop.tickets import adopt_tickets
+from tools.shop.wording import in_both, items, money, say
 
 SYNC_SECONDS = 15 * 60
 NOTICE_SECONDS = 30
-_KINDS = {"hand_off": "Hand-off", "return": "Return", "cancellation": "Cancellation"}
+_TICKETS = {
+    "hand_off": "Ticket {id}: Hand-off",
+    "return": "Ticket {id}: Return {order_id}",
+    "cancellation": "Ticket {id}: Cancellation {order_id}",
+}
 
 
 def show(call: Call, language: str) -> Iterator[Card | Source]:
@@ -71,8 +76,10 @@ def inbox() -> list[InboxItem]:
     return [
         InboxItem(
             id=f"ticket:{row['id']}",
-            title=f"Ticket {row['id']}: {_KINDS[row['kind']]} {row['order_id'] or ''}".strip(),
-            text=f"{row['summary']}\nContact: {row['contact'] or row['customer'] or 'none'}",
+            title=in_both(_TICKETS[row["kind"]], row),
+            text=in_both(
+                "{summary}\nContact: {who}", row | {"who": row["contact"] or row["customer"] or "–"}
+            ),
             created=row["created_at"],
             user=row["user"] or row["customer"],
             conversation=row["conversation"],
@@ -81,8 +88,8 @@ def inbox() -> list[InboxItem]:
     ] + [
         InboxItem(
             id=f"cancellation:{row['order_id']}",
-            title=f"Cancel order {row['order_id']}",
-            text=f"Reason: {row['reason']}. Your shop's data still says {row['imported_status']}.",
+            title=in_both("Cancel order {order_id}", row),
+            text=in_both("Reason: {reason}. Your shop's data still says {imported_status}.", row),
             created=row["created_at"],
             user=row["customer"],
             closable=False,
@@ -123,5 +130,6 @@ SITE = Site(
     show=show,
     inbox=inbox,
     close=close,
+    adopt=adopt_tickets,
     jobs={keep_fresh: SYNC_SECONDS, notices.deliver: NOTICE_SECONDS},
 )

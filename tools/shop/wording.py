@@ -1,4 +1,4 @@
-"""What a customer reads that no model wrote, in English and Polish."""
+"""What a customer or the staff read that no model wrote, in English and Polish."""
 
 from collections.abc import Callable, Mapping
 from decimal import Decimal
@@ -34,12 +34,24 @@ _POLISH = {
     "failed": "nieudane",
     "cancellation requested": "zgłoszono anulowanie",
     "return requested": "zgłoszono zwrot",
+    "Ticket {id}: Hand-off": "Zgłoszenie {id}: Prośba o kontakt",
+    "Ticket {id}: Return {order_id}": "Zgłoszenie {id}: Zwrot {order_id}",
+    "Ticket {id}: Cancellation {order_id}": "Zgłoszenie {id}: Anulowanie {order_id}",
+    "{summary}\nContact: {who}": "{summary}\nKontakt: {who}",
+    "Cancel order {order_id}": "Anuluj zamówienie {order_id}",
+    "Reason: {reason}. Your shop's data still says {imported_status}.": (
+        "Powód: {reason}. W danych sklepu nadal ma status {imported_status}."
+    ),
 }
 _REASONS = {"changed_mind": "I changed my mind", "wrong_order": "ordered by mistake"}
 
 
 def say(english: str, language: str) -> str:
     return _POLISH.get(english, english) if language == "pl" else english
+
+
+def in_both(english: str, fields: Mapping[str, Any]) -> dict[str, str]:
+    return {language: say(english, language).format_map(fields) for language in ("en", "pl")}
 
 
 def money(amount: Decimal | str, currency: str | None, language: str) -> str:
