@@ -26,9 +26,13 @@ class Complaint(BaseModel):
 
 agent = Agent(prompt="You file customers' complaints.", output_type=Complaint)
 
+
+def extract(text: str) -> str | None:
+    """The complaint as JSON, or `None` if the model gave no valid one."""
+    complaint = agent.run(text).value
+    return None if complaint is None else complaint.model_dump_json()
+
+
 if __name__ == "__main__":
     load_dotenv()
-    run = agent.run(" ".join(sys.argv[1:]) or SAMPLE)
-    if run.value is None:
-        sys.exit(f"The model gave no valid complaint ({run.reason}).")
-    print(run.value.model_dump_json())
+    print(extract(" ".join(sys.argv[1:]) or SAMPLE) or "The model gave no valid complaint.")

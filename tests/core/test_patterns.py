@@ -123,8 +123,8 @@ def test_run_works_inside_a_running_loop_and_alternates_with_arun(scripted):
 
 def test_the_extraction_example_returns_validated_data(monkeypatch, engine):
     fields = {"customer": "Ann", "product": "pen", "problem": "late"}
-    wrong, right = (call("record_complaint", quantity=n, **fields) for n in (0, "2"))
-    model = ScriptedModel([wrong, right, "Filed."])
+    wrong, right = (call("final_answer", quantity=n, **fields) for n in (0, "2"))
+    model = ScriptedModel([wrong, right])
     monkeypatch.setattr(extract, "agent", extract.agent.replace(model=model, engine=engine))
     assert json.loads(extract.extract("My 2 pens are late")) == fields | {"quantity": 2}
-    assert model.requests[0].tool_choice == "record_complaint"
+    assert model.requests[0].tool_choice == "required"

@@ -1,13 +1,9 @@
-"""The code of the README, two pages and an example, with a model on loopback."""
-
-import json
-import runpy
-import sys
+"""The code of the README and of two pages, with a model on loopback."""
 
 import pytest
 
 from callgate.testing import call
-from tests.docs.pages import ROOT, blocks
+from tests.docs.pages import blocks
 from tests.porting.server import serving
 
 REFUND = {"4711": [call("refund", order="4711"), "That is settled."]}
@@ -52,17 +48,6 @@ def test_the_evaluation_scores_both_models(monkeypatch):
     with serving(replies, monkeypatch):
         exec(source, names)
     assert [(each["passed"], each["score"]) for each in names["result"].summary] == [(2, 1)] * 2
-
-
-def test_the_example_extracts_a_value_after_a_wrong_one(monkeypatch, capsys):
-    complaint = {"customer": "Anna", "product": "keyboard", "quantity": 2, "problem": "damaged"}
-    answers = [call("final_answer", **complaint | wrong) for wrong in ({"quantity": 0}, {})]
-    monkeypatch.setenv("CALLGATE_MODEL", "compatible:clerk")
-    monkeypatch.setenv("PYTHON_DOTENV_DISABLED", "1")
-    monkeypatch.setattr(sys, "argv", ["extract.py"])
-    with serving({"Anna": answers}, monkeypatch):
-        runpy.run_path(str(ROOT / "examples" / "extract.py"), run_name="__main__")
-    assert json.loads(capsys.readouterr().out) == complaint
 
 
 def test_the_readmes_refund_is_paid_once_however_often_it_is_asked_for(monkeypatch, tmp_path):
