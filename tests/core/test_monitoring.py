@@ -37,9 +37,9 @@ class Recorder(BaseCallbackHandler):
 def exporter():
     provider, exporter = TracerProvider(), InMemorySpanExporter()
     provider.add_span_processor(SimpleSpanProcessor(exporter))
-    trace.set_tracer_provider(provider)
+    trace.set_tracer_provider(provider)  # for good: once shut down, it would warn in later tests
     yield exporter
-    provider.shutdown()
+    exporter.shutdown()
 
 
 def test_callbacks_see_each_request_and_each_tool_once_under_its_real_name(scripted, engine):

@@ -64,6 +64,7 @@ def test_a_reply_names_the_model_that_answered(serve, desk, spec, said, noted):
 def test_each_model_that_is_asked_gets_a_span_by_the_conventions(serve, monkeypatch):
     exporter, tracing = InMemorySpanExporter(), TracerProvider()
     tracing.add_span_processor(SimpleSpanProcessor(exporter))
+    monkeypatch.setattr("opentelemetry.trace.get_tracer_provider", lambda: tracing)
     monkeypatch.setattr("callgate._core.monitoring._tracer", tracing.get_tracer("test"))
     down, up = serve(failure(401)), serve(Raw(chat("Hi.")({}).body | {"model": "gpt-4o-2024"}))
     ask([model_at(down, "gemini:g"), model_at(down, "mistral:m"), model_at(up, "azure:shop")])
