@@ -7,8 +7,8 @@ from typing import Any
 Record = Mapping[str, Any]
 
 COURTESIES = {
-    "say_hello": "Dzień dobry! W czym mogę pomóc?",
-    "say_thanks_and_goodbye": "Proszę bardzo. Do usłyszenia!",
+    "answer_greeting": "Miło mi! W czym mogę pomóc?",
+    "answer_thanks_or_goodbye": "Proszę bardzo. Do usłyszenia!",
 }
 
 _MONTHS = (

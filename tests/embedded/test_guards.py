@@ -33,9 +33,10 @@ def reply(tiny, monkeypatch):
 
     def odds(self, prompt, *texts):
         prompts.append(prompt)
-        if prompt.endswith("writing in"):
+        if prompt.endswith("a sentence in"):
             return [float(text == f" {reply.language}") for text in texts]
-        return [float(bool(script) and isinstance(script[0], tuple) and "<" in t) for t in texts]
+        calls = bool(script) and isinstance(script[0], tuple) and not prompt.endswith("_call>")
+        return [float(calls and "<" in text) for text in texts]
 
     def write(self, prompt, stop="", grammar=""):
         output = script.pop(0)
@@ -65,9 +66,10 @@ def reply(tiny, monkeypatch):
 @pytest.mark.parametrize("invented", ["LN-0001", "12345", "my loan", "", "LN-77"])
 def test_an_identifier_that_was_not_given_is_never_sent(reply, invented):
     call = ("get_loan", {"loan_id": invented})
-    assert reply("Show my loan. Not LN-778.", call, "Which one?") == "Which one?"
-    assert "has not given the loan_id. Call list_loans to" in reply.prompts[-1]
+    assert reply("Show my loan. Not LN-778.", call, "Which?", tools=TOOLS[:1]) == "Which?"
+    assert "has not given the loan_id" in reply.prompts[-1]
     assert reply("Show my loan.", call, ("list_loans", {})) == [("list_loans", {})]
+    assert "has not given" not in reply.prompts[-1]  # it was offered only those that look up
 
 
 @pytest.mark.parametrize("typed", ["LN-42", "ln 42?", "(ln42)"])
@@ -80,7 +82,7 @@ def test_an_identifier_may_come_from_a_result_but_not_from_the_model(reply):
     call = ("get_loan", {"loan_id": "LN-42"})
     assert reply("Who has Solaris?", call, result={"loan": "LN-42"}) == [call]
     before = [HumanMessage("Hi"), AIMessage("Is it about LN-42?")]
-    assert reply("My loan", call, "Which?", before=before) == "Which?"
+    assert reply("My loan", call, "Which?", before=before, tools=TOOLS[:1]) == "Which?"
 
 
 def test_an_invented_optional_argument_is_left_out(reply):

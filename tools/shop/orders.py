@@ -139,7 +139,7 @@ def _describe_return(caller: Caller, arguments: dict[str, Any]) -> str:
 )
 @tool(args_schema=ReturnArguments)
 def request_return(order_id: str, reason: str, config: RunnableConfig) -> dict[str, Any]:
-    """Ask the staff to take back an order's goods. Not for questions about the rules."""
+    """Send back an order's unwanted or faulty goods. Only with its number."""
     _, order = _own_order(context(config), order_id)
     _refuse_unless_returnable(order)
     summary = f"The customer asks to return order {order.number}. Reason: {reason or 'none given'}"

@@ -21,7 +21,7 @@ class PolicyArguments(BaseModel):
 @policy(read_only=True)
 @tool(args_schema=PolicyArguments)
 def search_policies(query: str) -> dict[str, Any]:
-    """Read the shop's rules on delivery, returns, payment, warranty, contact. Not for products."""
+    """Answer how, how long or how much on delivery, returns, payment, warranty, contact."""
     with reading() as db:
         ranking = ranking_of(db)
     found = ranking.best(query, SECTIONS_SHOWN)

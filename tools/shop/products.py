@@ -72,7 +72,7 @@ class SearchArguments(BaseModel):
 @policy(read_only=True)
 @tool(args_schema=ProductArguments)
 def get_price(product: str) -> dict[str, Any]:
-    """Get what one product costs. Not for browsing or delivery."""
+    """Get one product's price. Call for each to compare or sum."""
     return _look_up(product)
 
 
@@ -94,7 +94,7 @@ def search_products(
     on_sale: bool = False,
     sort: Sort = "relevance",
 ) -> dict[str, Any]:
-    """Browse products and their features, by words, price or sale. Not for one product's price."""
+    """List products of one kind, by feature, budget or sale. Not for prices or comparisons."""
     from tools.shop.browse import shelves_of  # with numpy, which other questions do not need
 
     query, wanted = _without_price_words(query, min_price, max_price, on_sale, sort)

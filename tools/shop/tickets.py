@@ -45,7 +45,7 @@ class HandOffArguments(BaseModel):
 @policy(approval=False, once=True)  # a write, but all it does is ask a person to look
 @tool(args_schema=HandOffArguments)
 def hand_off(summary: str, config: RunnableConfig, contact: str = "") -> dict[str, Any]:
-    """Pass a complaint or a request for a person to the staff. Only if no other tool helps."""
+    """Pass the customer to a person. Only if no other tool helps. Not for returns."""
     given = _CONTACT.search(contact) or re.search(_EMAIL, summary)
     ticket = file_for(config, summary, contact=given[0] if given else None)
     result = {"ticket": ticket["id"], "status": "passed to the shop's staff"}

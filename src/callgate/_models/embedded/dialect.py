@@ -27,7 +27,7 @@ class Dialect:
     """A call is `opening`, its name, `middle`, its arguments and `closing`; `joint` leads on."""
 
     def __init__(self, server: Server, system: str, functions: Sequence[Function]) -> None:
-        self._server, self._system = server, _as_text(system)
+        self._server, self._system = server, as_text(system)
         self._tools = [{"type": "function", "function": describe(f)} for f in functions]
         self.opening, self.middle = '<tool_call>\n{"name": "', '", "arguments": '
         self.closing, self.joint = "}\n</tool_call>", f"\n{self.opening}"
@@ -65,10 +65,10 @@ class Dialect:
         return _TODAY.sub("", self._apply(turns, self._tools if self._lists_tools else []), 1)
 
     def _turn(self, message: BaseMessage) -> dict[str, Any]:
-        text = _as_text(message.text)
+        text = as_text(message.text)
         turn: dict[str, Any] = convert_to_openai_messages([message])[0] | {"content": text}
         for call in (function := [call["function"] for call in turn.get("tool_calls", ())]):
-            call["arguments"] = _as_text(call["arguments"])
+            call["arguments"] = as_text(call["arguments"])
         if self._shows_calls:
             return turn
         if turn["role"] == "tool":
@@ -100,7 +100,7 @@ class Dialect:
         )
 
 
-def _as_text(text: str) -> str:
+def as_text(text: str) -> str:
     """Breaks up control tokens, so that a message cannot open a turn or a call of its own."""
     return _CONTROL_TOKEN.sub(r"\g<0> ", text)
 

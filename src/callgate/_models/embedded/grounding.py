@@ -41,7 +41,7 @@ def _has_trace(value: object, schema: Schema, sources: str) -> bool:
     if isinstance(value, int | float):  # 5% is 0.05, and 2 million is 2000000
         known = numbers(sources)
         return any(abs(Decimal(str(value))).scaleb(n) in known for n in (0, 2, -3, -6, -9))
-    if not isinstance(value, str) or re.fullmatch("[A-Z]{1,4}", value):  # CAD from "Canada"
+    if not isinstance(value, str) or re.fullmatch("[A-Z]{3,4}", value):  # CAD from "Canada"
         return value is not None
     text = _fold(f"{sources} {schema.get('description', '')}")
     return any(word[:4] in text for word in re.findall(r"[^\W_]+", _fold(value)))

@@ -9,11 +9,12 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolCa
 
 from callgate._models.embedded import calling, figures, grounding, schemas
 from callgate._models.embedded.completion import Completer
-from callgate._models.embedded.dialect import Dialect
+from callgate._models.embedded.dialect import Dialect, as_text
 
 _MOST_CALLS = 8
+_QUOTED_CHARS = 60
 _ODDS_TO_CALL = 0.3  # under a half, since the other openings are often "I will check"
-_NOT_GIVEN = "The user has not given the {}. Call {} to find it, or ask."
+_NOT_GIVEN = "The user has not given the {}. Call another function to find it, or ask."
 _REMINDER = "Use only figures and dates from the messages above, copied exactly."
 _NO_ANSWER = "I cannot give a reliable answer to that."
 
@@ -54,6 +55,8 @@ class Reply:
             if not (replies and not self._turn) and not self._wants_call():
                 break
             calls = self._propose(self.prompt(), self._functions | self._replies)
+            if calls and not self._turn and (lookups := self._lookups(calls[0])):
+                calls = self._propose(self.prompt(), lookups)
             if sound := self._checked(calls):
                 yield from sound
                 return
@@ -71,13 +74,15 @@ class Reply:
         return self._dialect.prompt([*self._before, *self._turn, *added])
 
     def _find_language(self) -> str:
-        """Asked once a turn, and before the results, which may be in another."""
+        """Asked once a turn, of a quotation: the prompt and the results may be in another."""
         known = self._turn[0].response_metadata.get("language", "") if self._turn else ""
         if known or not self._sentences:
             return str(known)
-        prompt = self._dialect.prompt(self._before) + "The user is writing in"
-        odds = self._completer.odds(prompt, *(f" {name}" for name in self._sentences))
-        return str([*self._sentences][odds.index(max(odds))]) if max(odds) > 0.4 else "English"
+        names, last = [*self._sentences, "English"], self._before[-1].text if self._before else ""
+        words = as_text((last if len(last.split()) > 2 else self._request)[-_QUOTED_CHARS:])
+        prompt = self._dialect.prompt(self._before) + f'"{words}" is a sentence in'
+        odds = self._completer.odds(prompt, *(f" {name}" for name in names))
+        return str(names[odds.index(max(odds))]) if max(odds) > 0.1 else "English"
 
     def _wants_call(self) -> bool:
         openings = {self._dialect.opening, '{"', "{\n", "{'"}  # a call often lacks its tag
@@ -103,19 +108,23 @@ class Reply:
             invented = grounding.invented(function, call["args"], self._sources)
             call["args"] = {k: v for k, v in call["args"].items() if k not in invented}
             if invented and not schemas.accepts(function, call["args"]):
-                advice = _NOT_GIVEN.format(invented[0], self._finders(invented[0]))
-                error = json.dumps({"error": advice, "code": "NOT_GIVEN"})
+                error = json.dumps({"error": _NOT_GIVEN.format(invented[0]), "code": "NOT_GIVEN"})
                 result = ToolMessage(error, tool_call_id=call["id"], name="NOT_GIVEN")
                 self._turn += [AIMessage("", tool_calls=[call]), result]
             elif (call["name"], call["args"]) not in made:
                 sound.append(call)
         return sound
 
-    def _finders(self, identifier: str) -> str:
-        """The functions that need no argument and are named for the same thing."""
-        thing = identifier.lower().removesuffix("id").strip("_-")
-        free = (name for name, f in self._functions.items() if schemas.accepts(f, {}))
-        return " or ".join(n for n in free if thing and thing in n.lower()) or "another function"
+    def _lookups(self, call: ToolCall) -> calling.Functions:
+        """If the call guesses a `thing_id` and things can be listed: the functions that look up."""
+        function = self._functions.get(call["name"], {})
+        found = {n: f for n, f in self._functions.items() if n.startswith(("list", "search"))}
+        for name in grounding.invented(function, call["args"], self._sources):
+            thing = name.lower().removesuffix("id").strip("_-")
+            lists = (thing in n.lower() and not schemas.required(f) for n, f in found.items())
+            if thing and name in schemas.required(function) and any(lists):
+                return found
+        return {}
 
     def _own_words(self) -> Iterator[str | ToolCall]:
         """A sentence at a time. One with an invented figure is withheld, and asked for again."""

@@ -64,6 +64,10 @@ def accepts(function: Function, arguments: dict[str, Any]) -> bool:
         return False
 
 
+def required(function: Function) -> list[str]:
+    return (function.get("parameters") or {}).get("required") or []
+
+
 def resolved(schema: Any, root: Schema) -> Schema:
     """Looks through a reference, and through a choice between one thing and null."""
     for _ in range(10):  # references may form a circle
