@@ -1,6 +1,6 @@
 """Scores the embedded model's calls on a file of Berkeley Function Calling Leaderboard cases.
 
-    python benchmarks/bfcl.py FILE.jsonl [--card] [--part 10:40] [--log results.jsonl]
+    python benchmarks/bfcl.py FILE.jsonl [--part 10:40] [--log results.jsonl]
 
 Each line has `id`, `category`, `question`, `functions` and `possible_answers`. With `--log`, cases
 already in the log are not run again, so a pass can be stopped and continued.
@@ -11,13 +11,10 @@ import json
 import re
 import time
 from collections import defaultdict
-from functools import cache
-from itertools import permutations
+from itertools import permutations, zip_longest
 from pathlib import Path
 
 import jsonschema
-from huggingface_hub import hf_hub_download
-from langchain_core.messages import SystemMessage
 
 from callgate import load_model
 
@@ -96,35 +93,16 @@ def ask(model, case):
     return [{"name": call["name"], "args": call["args"]} for call in reply.tool_calls]
 
 
-@cache
-def card_prompt():
-    card = Path(hf_hub_download("HuggingFaceTB/SmolLM2-1.7B-Instruct", "README.md"))
-    return re.findall(r'Template\("""(.*?)"""\)', card.read_text(encoding="utf-8"), re.DOTALL)[0]
-
-
-def ask_as_the_card_does(model, case):
-    system = SystemMessage(card_prompt().replace("{{ tools }}", json.dumps(tools_of(case))))
-    return parse_as_the_card_does(model.invoke([system, *case["question"][0]]).text)
-
-
-def parse_as_the_card_does(text):
-    """A reply that cannot be read counts as no call."""
-    try:
-        calls = json.loads(re.findall(r"<tool_call>(.*?)</tool_call>", text, re.DOTALL)[0])
-        return [{"name": call["name"], "args": call["arguments"]} for call in calls]
-    except (IndexError, KeyError, TypeError, ValueError):
-        return []
-
-
 def cases_of(path, part):
-    """The given slice of each category."""
+    """The given slice of each category, in turns, so that a pass cut short is still balanced."""
     categories = defaultdict(list)
     for line in path.read_text(encoding="utf-8").splitlines():
         if line.strip():
             case = json.loads(line)
             categories[case["category"]].append(case)
     span = slice(*(int(end) if end else None for end in part.split(":")))
-    return [case for cases in categories.values() for case in cases[span]]
+    rounds = zip_longest(*(cases[span] for cases in categories.values()))
+    return [case for cases in rounds for case in cases if case]
 
 
 def report(cases, results):
@@ -143,7 +121,6 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("file", type=Path)
     parser.add_argument("--model", default="local")
-    parser.add_argument("--card", action="store_true", help="use the model card's prompt")
     parser.add_argument("--part", default=":", help="a slice of each category, such as 10:40")
     parser.add_argument("--log", type=Path, help="keep the results here, and continue from them")
     options = parser.parse_args()
@@ -157,7 +134,7 @@ def main():
         if case["id"] in results:
             continue
         started = time.monotonic()
-        calls = (ask_as_the_card_does if options.card else ask)(model, case)
+        calls = ask(model, case)
         result = {"id": case["id"], "calls": calls, "seconds": time.monotonic() - started}
         results[case["id"]] = result
         print("right" if right(calls, case) else "WRONG", case["id"], flush=True)

@@ -91,6 +91,15 @@ def test_an_invented_optional_argument_is_left_out(reply):
     assert reply("Five maps for travellers?", call) == [call]
 
 
+@pytest.mark.parametrize("contact", ["reader@example.com", "+48 600 100 200"])
+def test_an_address_must_be_given_whatever_its_argument_is_called(reply, contact):
+    tools = [function("complain", "", ["about"], about=TEXT, contact=TEXT)]
+    call = ("complain", {"about": "noise", "contact": contact})
+    said = reply("A reader makes noise in room 48.", call, tools=tools)
+    assert said == [("complain", {"about": "noise"})]
+    assert reply(f"Noise! I am at {contact}", call, tools=tools) == [call]
+
+
 def test_a_call_is_not_made_twice_in_a_turn(reply):
     again = ("find_shelf", {"title": "Solaris"})
     assert reply("Where is Solaris?", again, "Shelf 14.", result=BOOK) == "Shelf 14."

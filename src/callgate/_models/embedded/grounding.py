@@ -9,6 +9,7 @@ from callgate._models.embedded.figures import numbers, quotes
 from callgate._models.embedded.schemas import Function, Schema, resolved
 
 _IDENTIFIER = re.compile(r"(?:^|[_-])(?:id|email|phone|token|password)$|[a-z]I[dD]$|^ID$")
+_ADDRESS = re.compile(r"[\w.+-]+@[\w-]+\.[\w.-]+|\+\d[\d ()-]{7,}")  # an e-mail or a phone
 
 
 def invented(function: Function, arguments: dict[str, Any], sources: str) -> list[str]:
@@ -18,7 +19,7 @@ def invented(function: Function, arguments: dict[str, Any], sources: str) -> lis
         schema = resolved(root.get("properties", {}).get(name), root)
         if "enum" in schema or "const" in schema or isinstance(value, bool | list | dict):
             continue
-        if value is not None and _is_identifier(name, schema):
+        if value is not None and (_is_identifier(name, schema) or _ADDRESS.fullmatch(str(value))):
             # "the last one" is in the conversation too, but it is not like the example.
             unlike = _has_digit(schema.get("examples")) and not _has_digit(value)
             made_up = unlike or not quotes(sources, str(value))
