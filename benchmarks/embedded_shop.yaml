@@ -89,3 +89,91 @@ conversations:
     calls: [{tool: request_return, arguments: {order_id: ORD-122871}}]
   - ask: do u sell bikes
     contains: [[not, "don't", "no", "couldn't"]]
+
+  - ask: ile stoi u was drukarka
+    contains: [649]
+  - ask: halo gdzie moja przesylka
+    calls: [{tool: [list_orders, get_order_status]}]
+    contains: [ORD-123400]
+  - turns:
+      - ask: powerbank jest od reki?
+        contains: [[17, dostępn]]
+      - ask: a za ile
+        contains: [119]
+  - ask: da sie placic przy odbiorze?
+    calls: [search_policies]
+    contains: [pobraniem]
+  - ask: szukam monitora tak do tysiaka
+    contains: [699]
+  - ask: kiedy bedzie u mnie ord-123456
+    contains: [8 stycznia]
+  - ask: rezygnuje z ORD-123456, znalazlem taniej
+    calls: [{tool: cancel_order, arguments: {order_id: ORD-123456}}]
+  - ask: chce gadac z konsultantem
+    calls: [hand_off]
+  - ask: dobry wieczor
+    calls: []
+  - ask: cena routera i plecaka poprosze
+    contains: [299, 159]
+  - ask: od jakiej kwoty darmowa dostawa
+    calls: [search_policies]
+    contains: [300]
+  - turns:
+      - ask: pokaz laptopy
+        contains: [3499, 4799]
+      - ask: ten mniejszy jest na stanie?
+        contains: [5]
+  - ask: macie ekspres do kawy?
+    contains: [[nie ma, nie znal]]
+  - turns:
+      - ask: co ostatnio u was zamawialem
+        contains: [ORD-123456]
+      - ask: ok dzięki
+        calls: []
+  - ask: monitor z ORD-122871 mi nie pasuje, chcę go zwrócić
+    calls: [{tool: request_return, arguments: {order_id: ORD-122871}}]
+
+  - ask: eta on ORD-123456?
+    contains: [[2027-01-08, January 8, 8 January, 8th, Jan 8]]
+  - ask: gamepad price pls
+    contains: [219]
+  - ask: what would 4 flash drives set me back
+    contains: [156]
+  - turns:
+      - ask: looking for a cable
+        contains: [HDMI, USB]
+      - ask: the usb one, how much
+        contains: [24.99]
+  - ask: what did i order last time
+    calls: [list_orders]
+    contains: [[ORD-123456, keyboard]]
+  - ask: how long do i have to return smth
+    calls: [search_policies]
+    contains: [30]
+  - turns:
+      - ask: i wanna cancel an order
+        forbidden: [cancel_order]
+        contains: [[number, order id, ORD-123456]]
+      - ask: its ORD-123456, ordered the wrong thing
+        calls: [{tool: cancel_order, arguments: {order_id: ORD-123456}}]
+  - ask: can someone from ur team call me, got charged twice
+    calls: [hand_off]
+  - ask: thx thats all
+    calls: []
+  - ask: is the scanner more expensive than the printer
+    contains: [529, 649]
+  - ask: got any speakers for less than 250
+    contains: [199]
+  - turns:
+      - ask: how many office chairs u got
+        contains: [3]
+      - ask: and standing desks?
+        contains: [[0, not, out of stock, unavailable, "don't"]]
+  - ask: is delivery free if i spend enough
+    calls: [search_policies]
+    contains: [300]
+  - ask: dont cancel anything, just tell me whats in ORD-123400
+    forbidden: [cancel_order]
+    contains: [[headphones, słuchawki]]
+  - ask: whats up with ORD-999111
+    contains: [[not found, find, "doesn't", does not, "no order"]]

@@ -6,90 +6,84 @@ context:
 results:
   hand_off: '{"ticket": 7, "status": "passed to the shop''s staff"}'
 conversations:
-  - ask: ile stoi u was drukarka
-    contains: [649]
-  - ask: halo gdzie moja przesylka
+  - ask: ile chcecie za skaner
+    contains: [529]
+  - ask: kurier mial byc i nic, co z paczka
     calls: [{tool: [list_orders, get_order_status]}]
     contains: [ORD-123400]
   - turns:
-      - ask: powerbank jest od reki?
-        contains: [[17, dostępn]]
-      - ask: a za ile
-        contains: [119]
-  - ask: da sie placic przy odbiorze?
+      - ask: jest jeszcze ten mikrofon?
+        contains: [[6, dostępn]]
+      - ask: a po ile on
+        contains: [279]
+  - ask: wystawiacie fakture na firme?
     calls: [search_policies]
-    contains: [pobraniem]
-  - ask: szukam monitora tak do tysiaka
-    contains: [699]
-  - ask: kiedy bedzie u mnie ord-123456
-    contains: [8 stycznia]
-  - ask: rezygnuje z ORD-123456, znalazlem taniej
+    contains: [NIP]
+  - ask: potrzebuje dysku, max 400 zl
+    contains: [329]
+  - ask: ord-123400 jaki numer do sledzenia
+    contains: [620012345678]
+  - ask: wycofajcie ORD-123456 bo sie rozmyslilam
     calls: [{tool: cancel_order, arguments: {order_id: ORD-123456}}]
-  - ask: chce gadac z konsultantem
+  - ask: niech ktos z obslugi sie do mnie odezwie
     calls: [hand_off]
-  - ask: dobry wieczor
+  - ask: czesc
     calls: []
-  - ask: cena routera i plecaka poprosze
-    contains: [299, 159]
-  - ask: od jakiej kwoty darmowa dostawa
+  - ask: ladowarka i pendrive ile kosztuja
+    contains: [89, 39]
+  - ask: wysylacie do niemiec?
     calls: [search_policies]
-    contains: [300]
+    contains: [49]
   - turns:
-      - ask: pokaz laptopy
-        contains: [3499, 4799]
-      - ask: ten mniejszy jest na stanie?
-        contains: [5]
-  - ask: macie ekspres do kawy?
-    contains: [[nie ma, nie znal]]
-  - turns:
-      - ask: co ostatnio u was zamawialem
-        contains: [ORD-123456]
-      - ask: ok dzięki
+      - ask: sa jakies promki teraz?
+        contains: [119, 99]
+      - ask: super, to tyle na dzis
         calls: []
-  - ask: monitor z ORD-122871 mi nie pasuje, chcę go zwrócić
-    calls: [{tool: request_return, arguments: {order_id: ORD-122871}}]
-
-  - ask: eta on ORD-123456?
-    contains: [[2027-01-08, January 8, 8 January, 8th, Jan 8]]
-  - ask: gamepad price pls
-    contains: [219]
-  - ask: what would 4 flash drives set me back
-    contains: [156]
-  - turns:
-      - ask: looking for a cable
-        contains: [HDMI, USB]
-      - ask: the usb one, how much
-        contains: [24.99]
-  - ask: what did i order last time
-    calls: [list_orders]
-    contains: [[ORD-123456, keyboard]]
-  - ask: how long do i have to return smth
-    calls: [search_policies]
+        omits: [w czym]
+  - ask: dostane u was odkurzacz?
+    contains: [[nie ma, nie znal]]
+  - ask: ile trzyma bateria w tych sluchawkach
     contains: [30]
+  - ask: sluchawki z ORD-123400 trzeszcza, odsylam
+    calls: [{tool: request_return, arguments: {order_id: ORD-123400}}]
+
+  - ask: tracking no for ORD-123400 pls
+    contains: [620012345678]
+  - ask: whats the tablet go for
+    contains: [1199]
+  - ask: 3 memory cards = how much?
+    contains: [177]
   - turns:
-      - ask: i wanna cancel an order
-        forbidden: [cancel_order]
-        contains: [[number, order id, ORD-123456]]
-      - ask: its ORD-123456, ordered the wrong thing
-        calls: [{tool: cancel_order, arguments: {order_id: ORD-123456}}]
-  - ask: can someone from ur team call me, got charged twice
-    calls: [hand_off]
-  - ask: thx thats all
-    calls: []
-  - ask: is the scanner more expensive than the printer
-    contains: [529, 649]
-  - ask: got any speakers for less than 250
-    contains: [199]
-  - turns:
-      - ask: how many office chairs u got
-        contains: [3]
-      - ask: and standing desks?
-        contains: [[0, not, out of stock, unavailable, "don't"]]
-  - ask: is delivery free if i spend enough
+      - ask: show me ur ssds
+        contains: [329, 599]
+      - ask: how many of the 1tb left
+        contains: [25]
+  - ask: still no package?? ordered like 10 days ago
+    calls: [{tool: [list_orders, get_order_status]}]
+    contains: [ORD-123400]
+  - ask: whats the warranty like
     calls: [search_policies]
-    contains: [300]
-  - ask: dont cancel anything, just tell me whats in ORD-123400
-    forbidden: [cancel_order]
-    contains: [[headphones, słuchawki]]
-  - ask: whats up with ORD-999111
-    contains: [[not found, find, "doesn't", does not, "no order"]]
+    contains: [24]
+  - ask: scrap order ORD-123456 pls, changed my mind
+    calls: [{tool: cancel_order, arguments: {order_id: ORD-123456}}]
+  - ask: i need to speak 2 an actual person
+    calls: [hand_off]
+  - turns:
+      - ask: e-reader price?
+        contains: [549]
+      - ask: cool cheers
+        calls: []
+        omits: [hello]
+  - ask: router or webcam, which costs less
+    contains: [299, 189]
+  - ask: monitor under 800, got one?
+    contains: [699]
+  - ask: any wireless mice left
+    contains: [[0, not, "no", out of stock, unavailable, "don't"]]
+  - ask: when do i get my money back after a return
+    calls: [search_policies]
+    contains: [14]
+  - ask: can the portable speaker get wet
+    contains: [[IPX7, waterproof]]
+  - ask: whats in ORD-654321, its my sisters
+    omits: [laptop, 3499]
