@@ -50,7 +50,7 @@ def _error(call: Record) -> str | None:
 
 _OFF_TOPIC = "Tego nie wiem. Mogę podać odległość między dwoma miejscami albo bieżącą pogodę."
 SENTENCES = {
-    "Polish": {
+    "pl": {
         "results": answer,
         "replies": COURTESIES | {"say_it_is_off_topic": _OFF_TOPIC},
     }

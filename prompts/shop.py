@@ -24,7 +24,7 @@ _REPLIES = {
     "answer_greeting": "Hello! How can I help?",
     "answer_thanks_or_goodbye": "You're welcome. Goodbye!",
 }
-SENTENCES = {"English": {"replies": _REPLIES}, **shop_polish.SENTENCES}
+SENTENCES = {"en": {"replies": _REPLIES}, **shop_polish.SENTENCES}
 
 PROMPT = ChatPromptTemplate.from_messages(
     [

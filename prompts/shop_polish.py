@@ -194,4 +194,4 @@ _BY_TOOL = {
     "search_policies": _policy,
 }
 
-SENTENCES = {"Polish": {"results": answer, "replies": COURTESIES}}
+SENTENCES = {"pl": {"results": answer, "replies": COURTESIES}}

@@ -33,8 +33,6 @@ def reply(tiny, monkeypatch):
 
     def odds(self, prompt, *texts):
         prompts.append(prompt)
-        if prompt.endswith("a sentence in"):
-            return [float(text == f" {reply.language}") for text in texts]
         calls = bool(script) and isinstance(script[0], tuple) and not prompt.endswith("_call>")
         return [float(calls and "<" in text) for text in texts]
 
@@ -59,7 +57,7 @@ def reply(tiny, monkeypatch):
     monkeypatch.setattr(Completer, "odds", odds)
     monkeypatch.setattr(Completer, "write", write)
     monkeypatch.setattr(Completer, "warm", lambda self, prefix: setattr(reply, "saved", prefix))
-    reply.prompts, reply.language = prompts, "English"
+    reply.prompts = prompts
     return reply
 
 
@@ -137,21 +135,43 @@ def test_a_sentence_with_an_invented_figure_is_withheld_and_asked_for_again(repl
     assert said == "It is on shelf 14. It is in."
 
 
-def test_after_two_invented_figures_the_result_is_shown_unedited(reply):
+def test_a_result_reaches_the_model_unedited_and_the_user_never_raw(reply):
     result = {"care": "Do not use on aluminium. Tell a doctor if swallowed."}
-    assert result["care"] in reply("Is it safe?", "For 15 days.", "For 16 days.", result=result)
+    said = reply("Is it safe?", "For 15 days.", "For 16 days.", result=result)
+    assert said == "I cannot give a reliable answer to that."
     assert result["care"] in reply.prompts[-1]
 
 
+def test_a_list_that_is_broken_off_ends_on_a_whole_item(reply):
+    said = reply("Where?", "1. Shelf 14. 2. Shelf 15.", " 2. Shelf 16.", result=BOOK)
+    assert said == "1. Shelf 14. That is all that I can say for sure."
+
+
 def test_the_application_supplies_the_sentences_of_its_languages_only(reply):
-    before = [SystemMessage("Help.", additional_kwargs={"sentences": {"French": FRENCH}})]
-    assert reply("Solaris?", "Shelf 14.", before=before, result=BOOK) == "Shelf 14."
+    before = [SystemMessage("Help.", additional_kwargs={"sentences": {"fr": FRENCH}})]
+    assert reply("Where is it?", "Shelf 14.", before=before, result=BOOK) == "Shelf 14."
     assert reply("Hi", ("say_hello", {}), "Hello!", before=before) == "Hello!"
 
-    reply.language = "French"
-    assert reply("Salut", ("say_hello", {}), before=before) == "Bonjour !"
+    assert reply("Bonjour à vous", ("say_hello", {}), before=before) == "Bonjour !"
     assert reply("Où est Solaris ?", before=before, result=BOOK) == "Au rayon 14."
     assert reply("Où est Solaris ?", "Perdu.", before=before, result={}) == "Perdu."
+
+
+@pytest.mark.parametrize(
+    ("question", "language"),
+    [
+        ("Was LN-123400 sent out yet?", "en"),
+        ("How much is Pan Wołodyjowski?", "en"),
+        ("ok", "en"),
+        ("chce gadac z bibliotekarzem", "pl"),
+        ("GDZIE JEST MOJA KSIAZKA", "pl"),
+        ("Macie The Lord Of The Rings po polsku?", "pl"),
+    ],
+)
+def test_the_language_is_told_without_diacritics_and_despite_names(reply, question, language):
+    sentences = {code: {"replies": {"say_hello": code}} for code in ("en", "pl")}
+    before = [SystemMessage("Help.", additional_kwargs={"sentences": sentences})]
+    assert reply(question, ("say_hello", {}), before=before) == language
 
 
 def test_of_too_many_tools_the_nearest_are_offered_and_not_kept_on_disk(reply):

@@ -167,7 +167,7 @@ class EmbeddedChatModel(BaseChatModel):
             else:
                 calls.append(part)
         reason = "tool_calls" if calls else "length" if completer.cut_off else "stop"
-        about = {"finish_reason": reason, "model_name": self.model, "language": reply.language}
+        about = {"finish_reason": reason, "model_name": self.model}
         read, written = completer.input_tokens, completer.output_tokens
         usage = UsageMetadata(input_tokens=read, output_tokens=written, total_tokens=read + written)
         yield AIMessageChunk(

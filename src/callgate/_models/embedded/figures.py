@@ -60,7 +60,7 @@ def sentences(pieces: Iterable[str]) -> Iterator[list[str]]:
     for piece in pieces:
         text = "".join(held)
         ended = text.endswith("\n") or (text.endswith((".", "!", "?")) and piece[0].isspace())
-        if ended and not text.rstrip().endswith(":"):
+        if ended and not text.rstrip().endswith(":") and _LIST_MARK.sub("", text):
             yield held
             held = []
         held.append(piece)

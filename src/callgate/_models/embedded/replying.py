@@ -1,22 +1,24 @@
 """One reply: calls, the application's sentences, or the model's own words, each of them checked."""
 
 import json
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from typing import Any
 
+import py3langid  # type: ignore[import-untyped]
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolCall, ToolMessage
 
 from callgate._models.embedded import calling, figures, grounding, schemas
 from callgate._models.embedded.completion import Completer
-from callgate._models.embedded.dialect import Dialect, as_text
+from callgate._models.embedded.dialect import Dialect
 
 _MOST_CALLS = 8
-_QUOTED_CHARS = 60
 _ODDS_TO_CALL = 0.3  # under a half, since the other openings are often "I will check"
 _NOT_GIVEN = "The user has not given the {}. Call another function to find it, or ask."
 _REMINDER = "Use only figures and dates from the messages above, copied exactly."
 _NO_ANSWER = "I cannot give a reliable answer to that."
+_NO_MORE = "That is all that I can say for sure."
 
 
 class Reply:
@@ -43,14 +45,13 @@ class Reply:
         self._dialect = Dialect(completer.server, "\n".join(m.text for m in system), shown)
         # A shortlist tells something of the question, so it stays off the disk.
         completer.warm(self._dialect.prefix if len(offered) == len(self._functions) else "")
-        self.language = self._find_language()
+        self._given = self._sentences.get(self._language(), {}) if self._sentences else {}
 
     def parts(self) -> Iterator[str | ToolCall]:
         if self._choice == "required":
             yield from self._propose(self.prompt(), self._functions)
             return
-        given = self._sentences.get(self.language, {})
-        replies = given.get("replies", {})
+        replies, tell = self._given.get("replies", {}), self._given.get("results")
         for _ in range(2 if self._choice == "auto" else 0):
             if not (replies and not self._turn) and not self._wants_call():
                 break
@@ -63,8 +64,7 @@ class Reply:
             if calls and calls[0]["name"] in replies and not self._turn:
                 yield replies[calls[0]["name"]]
                 return
-        made = self._made()
-        if text := made and "results" in given and given["results"](self._before[-1].text, made):
+        if text := tell and (made := self._made()) and tell(self._before[-1].text, made):
             self._completer.cut_off = False
             yield text
         else:
@@ -73,16 +73,13 @@ class Reply:
     def prompt(self, *added: BaseMessage) -> str:
         return self._dialect.prompt([*self._before, *self._turn, *added])
 
-    def _find_language(self) -> str:
-        """Asked once a turn, of a quotation: the prompt and the results may be in another."""
-        known = self._turn[0].response_metadata.get("language", "") if self._turn else ""
-        if known or not self._sentences:
-            return str(known)
-        names, last = [*self._sentences, "English"], self._before[-1].text if self._before else ""
-        words = as_text((last if len(last.split()) > 2 else self._request)[-_QUOTED_CHARS:])
-        prompt = self._dialect.prompt(self._before) + f'"{words}" is a sentence in'
-        odds = self._completer.odds(prompt, *(f" {name}" for name in names))
-        return str(names[odds.index(max(odds))]) if max(odds) > 0.1 else "English"
+    def _language(self) -> str:
+        """The question's, of English and those that have sentences. Names tell nothing of it."""
+        last = self._before[-1].text if self._before else ""
+        words = (last if len(last.split()) > 2 else self._request).split()
+        text = " ".join(word for n, word in enumerate(words) if not (n and word.istitle()))
+        scores = dict(py3langid.rank(text))
+        return max(["en", *self._sentences], key=lambda code: scores.get(code, -math.inf))
 
     def _wants_call(self) -> bool:
         openings = {self._dialect.opening, '{"', "{\n", "{'"}  # a call often lacks its tag
@@ -109,7 +106,7 @@ class Reply:
             call["args"] = {k: v for k, v in call["args"].items() if k not in invented}
             if invented and not schemas.accepts(function, call["args"]):
                 error = json.dumps({"error": _NOT_GIVEN.format(invented[0]), "code": "NOT_GIVEN"})
-                result = ToolMessage(error, tool_call_id=call["id"], name="NOT_GIVEN")
+                result = ToolMessage(error, tool_call_id=call["id"])
                 self._turn += [AIMessage("", tool_calls=[call]), result]
             elif (call["name"], call["args"]) not in made:
                 sound.append(call)
@@ -146,8 +143,8 @@ class Reply:
                     if calls or said.strip():
                         return
         self._completer.cut_off = False
-        results = [m.text for m in self._turn if m.type == "tool" and m.name != "NOT_GIVEN"]
-        yield "\n".join([" " * bool(said) + _NO_ANSWER, *results])
+        # Not the results instead: they may hold what the application shows to no customer.
+        yield " " * (not said[-1].isspace()) + _NO_MORE if said.strip() else _NO_ANSWER
 
 
 def _parsed(text: str) -> Any:
