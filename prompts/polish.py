@@ -7,8 +7,8 @@ from typing import Any
 Record = Mapping[str, Any]
 
 COURTESIES = {
-    "answer_greeting": "Miło mi! W czym mogę pomóc?",
-    "answer_thanks_or_goodbye": "Proszę bardzo. Do usłyszenia!",
+    "greet_back": "Miło mi! W czym mogę pomóc?",
+    "thank_and_end_chat": "Proszę bardzo. Do usłyszenia!",
 }
 
 _MONTHS = (

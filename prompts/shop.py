@@ -21,8 +21,8 @@ Name each product with its price."""
 
 # Given set replies, the embedded model must pick one or call a tool: it cannot just promise to.
 _REPLIES = {
-    "answer_greeting": "Hello! How can I help?",
-    "answer_thanks_or_goodbye": "You're welcome. Goodbye!",
+    "greet_back": "Hello! How can I help?",
+    "thank_and_end_chat": "You're welcome. Goodbye!",
 }
 SENTENCES = {"en": {"replies": _REPLIES}, **shop_polish.SENTENCES}
 

@@ -196,3 +196,16 @@ def test_a_model_that_repeats_itself_is_stopped(tiny, monkeypatch):
     said = tiny.invoke("How good is it?")
     assert len(said.text) < 200
     assert said.response_metadata["finish_reason"] == "length"
+
+
+def test_a_call_that_ran_into_a_loop_is_asked_for_in_another_way(tiny, monkeypatch):
+    def complete(self, body):
+        penalised = body.get("repeat_penalty", 1) > 1
+        rest = ['Solaris"}}'] if penalised else ["very, "] * 1000
+        for text in ['find_shelf", "arguments": {"title": "', *rest]:
+            yield {"content": text, "tokens_evaluated": 1, "tokens_predicted": 1}
+
+    monkeypatch.setattr(server.Server, "complete", complete)
+    monkeypatch.setattr(Completer, "warm", lambda self, prefix: None)
+    said = tiny.bind_tools(TOOLS, tool_choice="find_shelf").invoke("Where is Solaris?")
+    assert [call["args"] for call in said.tool_calls] == [{"title": "Solaris"}]

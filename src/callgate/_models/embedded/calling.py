@@ -4,6 +4,7 @@ import json
 import secrets
 from collections.abc import Mapping
 from contextlib import suppress
+from typing import Any
 
 from langchain_core.messages.tool import ToolCall, tool_call
 
@@ -37,10 +38,12 @@ def _write(
 ) -> ToolCall | None:
     end = "}\n" if dialect.closing.startswith("}\n") else "}"  # one token with the arguments' end
     # llama.cpp ignores a grammar that it cannot compile. The prompt's outlines always compile.
+    options: dict[str, Any] = {}
     for offered in (functions.values(), map(schemas.describe, functions.values())):
-        text = "".join(
-            completer.write(prompt, grammar=schemas.grammar([*offered], dialect.middle, end))
-        )
+        options["grammar"] = schemas.grammar([*offered], dialect.middle, end)
+        text = "".join(completer.write(prompt, **options))
+        if completer.cut_off:  # asked in the same way, it would run into the same loop
+            options["repeat_penalty"] = 1.3
         name, _, rest = text.partition(dialect.middle)
         with suppress(ValueError, KeyError):
             arguments = json.JSONDecoder().raw_decode(rest)[0]
