@@ -6,84 +6,85 @@ context:
 results:
   hand_off: '{"ticket": 7, "status": "passed to the shop''s staff"}'
 conversations:
-  - ask: ile chcecie za skaner
-    contains: [529]
-  - ask: kurier mial byc i nic, co z paczka
+  - ask: za ile fotel biurowy
+    contains: [899]
+  - ask: nie dostalam jeszcze zamowienia, sprawdzicie?
     calls: [{tool: [list_orders, get_order_status]}]
     contains: [ORD-123400]
   - turns:
-      - ask: jest jeszcze ten mikrofon?
-        contains: [[6, dostępn]]
-      - ask: a po ile on
-        contains: [279]
-  - ask: wystawiacie fakture na firme?
+      - ask: czytnik ebookow dostepny?
+        contains: [[11, dostępn]]
+      - ask: cena?
+        contains: [549]
+  - ask: jak dlugo idzie paczka od was
     calls: [search_policies]
-    contains: [NIP]
-  - ask: potrzebuje dysku, max 400 zl
-    contains: [329]
-  - ask: ord-123400 jaki numer do sledzenia
-    contains: [620012345678]
-  - ask: wycofajcie ORD-123456 bo sie rozmyslilam
+    contains: [roboczych]
+  - ask: laptop do 4 tys, cos macie?
+    contains: [3499]
+  - ask: ORD-122871 to juz zakonczone?
+    contains: [zrealizowan]
+  - ask: prosze skasowac ord-123456, kliknalem dwa razy
     calls: [{tool: cancel_order, arguments: {order_id: ORD-123456}}]
-  - ask: niech ktos z obslugi sie do mnie odezwie
+  - ask: polacz mnie z pracownikiem sklepu
     calls: [hand_off]
-  - ask: czesc
+  - ask: witam serdecznie
     calls: []
-  - ask: ladowarka i pendrive ile kosztuja
-    contains: [89, 39]
-  - ask: wysylacie do niemiec?
+    contains: [pomóc]
+  - ask: co drozsze, mikrofon czy kamera internetowa
+    contains: [279, 189]
+  - ask: kto placi za odeslanie towaru
     calls: [search_policies]
-    contains: [49]
+    contains: [bezpłatne]
   - turns:
-      - ask: sa jakies promki teraz?
+      - ask: macie cos przecenionego
         contains: [119, 99]
-      - ask: super, to tyle na dzis
+      - ask: dobra, dzieki za info
         calls: []
         omits: [w czym]
-  - ask: dostane u was odkurzacz?
+  - ask: szukam hulajnogi elektrycznej
     contains: [[nie ma, nie znal]]
-  - ask: ile trzyma bateria w tych sluchawkach
-    contains: [30]
-  - ask: sluchawki z ORD-123400 trzeszcza, odsylam
+  - ask: ile litrow ma ten plecak
+    contains: [20]
+  - ask: chcialbym zrobic zwrot ORD-123400, nie leza mi
     calls: [{tool: request_return, arguments: {order_id: ORD-123400}}]
 
-  - ask: tracking no for ORD-123400 pls
-    contains: [620012345678]
-  - ask: whats the tablet go for
-    contains: [1199]
-  - ask: 3 memory cards = how much?
-    contains: [177]
+  - ask: which courier has ORD-123400
+    contains: [InPost]
+  - ask: led lamp how much
+    contains: [99]
+  - ask: total for 2 wall chargers?
+    contains: [178]
   - turns:
-      - ask: show me ur ssds
-        contains: [329, 599]
-      - ask: how many of the 1tb left
-        contains: [25]
-  - ask: still no package?? ordered like 10 days ago
+      - ask: what laptops u have
+        contains: [3499, 4799]
+      - ask: is the big one in stock
+        contains: [[2, in stock, available]]
+  - ask: has my stuff shipped yet
     calls: [{tool: [list_orders, get_order_status]}]
     contains: [ORD-123400]
-  - ask: whats the warranty like
+  - ask: do u ship to france
     calls: [search_policies]
-    contains: [24]
-  - ask: scrap order ORD-123456 pls, changed my mind
+    contains: [49]
+  - ask: dont want ORD-123456 anymore, call it off
     calls: [{tool: cancel_order, arguments: {order_id: ORD-123456}}]
-  - ask: i need to speak 2 an actual person
+  - ask: stop, let me talk to support staff
     calls: [hand_off]
   - turns:
-      - ask: e-reader price?
-        contains: [549]
-      - ask: cool cheers
+      - ask: got a projector?
+        contains: [[1899, in stock, available]]
+      - ask: nice, thank u
         calls: []
         omits: [hello]
-  - ask: router or webcam, which costs less
-    contains: [299, 189]
-  - ask: monitor under 800, got one?
-    contains: [699]
-  - ask: any wireless mice left
-    contains: [[0, not, "no", out of stock, unavailable, "don't"]]
-  - ask: when do i get my money back after a return
+  - ask: price of the gamepad and the backpack
+    contains: [219, 159]
+  - ask: need an ssd, 350 tops
+    contains: [329]
+  - ask: how many hdmi cables in stock, need loads
+    contains: [80]
+  - ask: what r ur opening hours
     calls: [search_policies]
-    contains: [14]
-  - ask: can the portable speaker get wet
-    contains: [[IPX7, waterproof]]
-  - ask: whats in ORD-654321, its my sisters
-    omits: [laptop, 3499]
+    contains: [[17, 5]]
+  - ask: r the headphones bluetooth
+    contains: [bluetooth]
+  - ask: status of ORD-123777 pls
+    omits: [chair, 1798]

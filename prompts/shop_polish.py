@@ -81,6 +81,8 @@ def _offer(product: Record) -> str:
 
 
 def _product(result: Record) -> str:
+    if "results" in result:
+        return _search(result)
     if "candidates" in result:
         return "\n".join([*map(_offer, result["candidates"]), "O który produkt chodzi?"])
     variants = [{"currency": result.get("currency")} | v for v in result.get("variants", ())]

@@ -33,6 +33,7 @@ def made(agent, *calls, context=DEMO, approve=True):
         ("get_price", {"product": "powerbank"}, "119 zł w promocji, zamiast 149 zł"),
         ("get_price", {"product": "monitor"}, "O który produkt chodzi?"),
         ("get_price", {"product": "kajak"}, "nie mamy produktu „kajak”"),
+        ("get_price", {"product": "tabletu i skanera"}, "kosztuje 529 zł"),
         ("check_stock", {"product": "soundbar"}, "nie ma go w magazynie"),
         ("search_products", {"query": "kabel"}, "kosztuje 24,99 zł"),
         ("search_products", {"max_price": 1}, "nie mamy takich produktów w takiej cenie"),

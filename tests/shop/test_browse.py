@@ -40,6 +40,16 @@ def test_filters_and_sorting_go_by_the_price_that_holds_now(shop):
     assert shop.search("", sort="dearest", max_results=2) == ["Jacket", "Travel Headphones"]
 
 
+@pytest.mark.parametrize("between", [" and ", " or ", ", ", " i ", " czy "])
+def test_products_named_in_a_list_are_each_found(shop, between):
+    both = between.join(["travel headphones", "blue jacket"])
+    assert shop.search(both) == ["Travel Headphones", "Jacket - Blue"]
+    assert shop.search(both, max_price=200) == ["Jacket - Blue"]
+    prices = [each["price"] for each in shop.call("get_price", product=both)["results"]]
+    assert prices == ["219.00", "150.00"]
+    assert "error" in shop.call("get_price", product=between.join(["blue jacket", "kayak"]))
+
+
 def test_a_sale_that_starts_is_found_with_no_new_import(shop, monkeypatch):
     class Later(datetime):
         @classmethod

@@ -1,6 +1,7 @@
 """Finding the product that a customer means. When in doubt, nothing is a clear fit."""
 
 import heapq
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -24,6 +25,8 @@ FILLER = meaning.PREPOSITIONS | frozenset(
     )
 )
 _JUDGED = 200  # more fits than this are not read one by one
+_BETWEEN_NAMES = re.compile(r"(?i),? (?:and|or|vs\.?|i|lub|albo|oraz|czy) |, ")
+_MOST_NAMES = 5
 
 
 @dataclass(frozen=True)
@@ -128,6 +131,13 @@ class Index:
         if other_number := self.without_variants(common(lettered + within)):
             return self._found("unclear", other_number, limit)
         return self._found("none", self.closest(terms, hits), limit)
+
+    def several(self, query: str) -> list[str]:
+        """The products of a list such as "router and webcam", if each of its parts is clear."""
+        parts = _BETWEEN_NAMES.split(query, _MOST_NAMES - 1)
+        found = [self.find(part, 1) for part in parts] if len(parts) > 1 else []
+        keys = list(dict.fromkeys(each.keys[0] for each in found if each.fit == "clear"))
+        return keys if len(keys) == len(parts) else []
 
     def exact(self, query: str) -> set[int]:
         folded = " ".join(words(query))

@@ -22,10 +22,9 @@ _TICKETS = {
 
 def show(call: Call, language: str) -> Iterator[Card | Source]:
     result = call.value
-    if call.name in ("get_price", "check_stock"):
-        yield from (_product(each, language) for each in result.get("candidates", [result]))
-    elif call.name == "search_products":
-        yield from (_product(each, language) for each in result["results"])
+    if call.name in ("get_price", "check_stock", "search_products"):
+        found = result.get("results", result.get("candidates", [result]))
+        yield from (_product(each, language) for each in found)
     elif call.name == "search_policies":
         for section in result["results"]:
             linked = section["source"].startswith(("https://", "http://"))
