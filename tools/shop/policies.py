@@ -21,7 +21,10 @@ class PolicyArguments(BaseModel):
 @policy(read_only=True)
 @tool(args_schema=PolicyArguments)
 def search_policies(query: str) -> dict[str, Any]:
-    """Answer how, how long or how much on delivery, returns, payment, warranty, contact."""
+    """Answer how, how long or how much on delivery, returns, payment, warranty, contact.
+
+    Not for prices of products.
+    """
     with reading() as db:
         ranking = ranking_of(db)
     found = ranking.best(query, SECTIONS_SHOWN)

@@ -72,7 +72,7 @@ class SearchArguments(BaseModel):
 @policy(read_only=True)
 @tool(args_schema=ProductArguments)
 def get_price(product: str) -> dict[str, Any]:
-    """Get one product's price. Call for each to compare or sum."""
+    """Get one product's price. Call for each to compare or sum. Not for delivery."""
     return _look_up(product)
 
 
