@@ -41,19 +41,25 @@ def wait(coroutine: Coroutine[Any, Any, T]) -> T:
     if threading.current_thread().name == _THREAD_NAME:
         coroutine.close()
         raise UsageError("An async tool cannot use a blocking method: await the async one.")
-    over = threading.Event()
+    over, task = threading.Event(), None
 
     async def watched() -> T:
+        nonlocal task
+        task = asyncio.current_task()
         try:
             return await coroutine
         finally:
             over.set()
 
-    future = asyncio.run_coroutine_threadsafe(watched(), _loop())
-    try:
-        return future.result()
+    async def cancel() -> None:
+        if not (task and task.cancel()):
+            over.set()
+
+    try:  # Ctrl-C may come once the task is under way, but before its future is handed back
+        return asyncio.run_coroutine_threadsafe(watched(), _loop()).result()
     finally:
-        if future.cancel():
+        if not over.is_set():
+            asyncio.run_coroutine_threadsafe(cancel(), _loop())
             over.wait(_CLEAN_UP_SECONDS)
 
 
