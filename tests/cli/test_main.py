@@ -4,6 +4,7 @@ import json
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -89,6 +90,7 @@ def test_ctrl_c_is_one_line(project, command, stream, sign):
         **pipes,
     ) as process:
         assert sign in getattr(process, stream).readline()  # so the output is streamed, too
+        time.sleep(0.5)  # Python misses a signal in the instant before input() starts to read
         process.send_signal(signal.SIGINT)
         assert process.wait(20) == 130
         [line] = process.stderr.read().splitlines()
