@@ -14,7 +14,7 @@ from tools.shop.backend import Backend
 from tools.shop.database import reading
 from tools.shop.offers import Sort, Wanted, about, families_of, links, narrowed, offer
 from tools.shop.platforms import backend_of
-from tools.shop.search import FILLER, Found, index_of
+from tools.shop.search import FILLER, index_of
 from tools.shop.text import words
 
 CANDIDATES_SHOWN = 8
@@ -102,8 +102,8 @@ def search_products(
         shop, shelves = _catalogue(db), shelves_of(db)
         spare = _SPARE if wanted or sort != "relevance" else 0
         found = shelves.search(query, category or "", wanted, sort, max_results + spare)
-        if found.fit == "none" and not category and (keys := index_of(db).several(query)):
-            found = Found("clear", keys, len(keys))
+        if found.fit == "none" and not category:
+            found = index_of(db).several(query) or found
         stored = families_of(db, found.keys)
     now = narrowed(found.keys, shop.current(stored), wanted)
     if sort != "relevance":
@@ -143,10 +143,10 @@ def _without_price_words(
 
 def _look_up(product: str) -> dict[str, Any]:
     with reading() as db:
-        shop = _catalogue(db)
-        found = index_of(db).find(product, CANDIDATES_SHOWN)
-        if several := found.fit == "none" and index_of(db).several(product):
-            found = Found("clear", several, len(several))
+        shop, index = _catalogue(db), index_of(db)
+        found = index.find(product, CANDIDATES_SHOWN)
+        several = index.several(product) if found.fit == "none" else None
+        found = several or found
         stored = families_of(db, found.keys)
     now = narrowed(found.keys, stored if found.fit == "none" else shop.current(stored), Wanted())
     if found.fit == "none" or not now:

@@ -132,12 +132,12 @@ class Index:
             return self._found("unclear", other_number, limit)
         return self._found("none", self.closest(terms, hits), limit)
 
-    def several(self, query: str) -> list[str]:
+    def several(self, query: str) -> Found | None:
         """The products of a list such as "router and webcam", if each of its parts is clear."""
         parts = _BETWEEN_NAMES.split(query, _MOST_NAMES - 1)
         found = [self.find(part, 1) for part in parts] if len(parts) > 1 else []
         keys = list(dict.fromkeys(each.keys[0] for each in found if each.fit == "clear"))
-        return keys if len(keys) == len(parts) else []
+        return Found("clear", keys, len(keys)) if len(keys) == len(parts) else None
 
     def exact(self, query: str) -> set[int]:
         folded = " ".join(words(query))

@@ -37,8 +37,8 @@ def _write(
     completer: Completer, dialect: Dialect, functions: Functions, prompt: str
 ) -> ToolCall | None:
     end = "}\n" if dialect.closing.startswith("}\n") else "}"  # one token with the arguments' end
-    # llama.cpp ignores a grammar that it cannot compile. The prompt's outlines always compile.
     options: dict[str, Any] = {}
+    # llama.cpp ignores a grammar that it cannot compile. The prompt's outlines always compile.
     for offered in (functions.values(), map(schemas.describe, functions.values())):
         options["grammar"] = schemas.grammar([*offered], dialect.middle, end)
         text = "".join(completer.write(prompt, **options))

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 from typing import Any
 
-import py3langid  # type: ignore[import-untyped]
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolCall, ToolMessage
 
 from callgate._models.embedded import calling, figures, grounding, schemas
@@ -75,6 +74,9 @@ class Reply:
 
     def _language(self) -> str:
         """The question's, of English and those that have sentences. Names tell nothing of it."""
+        # Here, since it loads numpy, which an agent with no sentences does not need.
+        import py3langid  # type: ignore[import-untyped]
+
         last = self._before[-1].text if self._before else ""
         words = (last if len(last.split()) > 2 else self._request).split()
         text = " ".join(word for n, word in enumerate(words) if not (n and word.istitle()))
@@ -144,7 +146,10 @@ class Reply:
                         return
         self._completer.cut_off = False
         # Not the results instead: they may hold what the application shows to no customer.
-        yield " " * (not said[-1].isspace()) + _NO_MORE if said.strip() else _NO_ANSWER
+        if said.strip():
+            yield _NO_MORE if said[-1].isspace() else f" {_NO_MORE}"
+        else:
+            yield _NO_ANSWER
 
 
 def _parsed(text: str) -> Any:
