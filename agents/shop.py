@@ -8,8 +8,9 @@ if __name__ == "__main__":  # run by path, so `tools` and `prompts` are one fold
 
 from callgate import Agent, Store, cli
 from prompts.shop import PROMPT
-from tools.shop import TOOLS, commands, demo_sign_in, forget_tickets, hand_off_stopped_run
-from tools.shop.site import SITE
+from shop import commands
+from shop.site import SITE
+from tools.shop import TOOLS, demo_sign_in, forget_tickets, hand_off_stopped_run
 
 agent = Agent(
     TOOLS,

@@ -11,12 +11,11 @@ from typing import Any, Self, Unpack
 from langchain_core.runnables import Runnable, RunnableConfig
 from langchain_core.tools import BaseTool
 
-from callgate._core.background import call_hook, in_thread, iterate, wait
-from callgate._core.errors import UsageError
 from callgate._core.events import Event
 from callgate._core.policy import Context, as_tool, policy, user_of
 from callgate._core.records import Call, Run
 from callgate._core.view import run_view
+from callgate._errors import UsageError
 from callgate._gate.decisions import Decisions
 from callgate._gate.tools import output_type
 from callgate._run.direct import Approve, call_directly
@@ -27,6 +26,7 @@ from callgate._run.runner import Runner
 from callgate._run.scope import Caller
 from callgate._run.settings import Settings, check_settings
 from callgate._store.memory import MemoryLedger
+from callgate._util.background import call_hook, in_thread, iterate, wait
 
 _SUB_AGENT_SECONDS = 3600
 

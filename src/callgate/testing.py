@@ -14,7 +14,7 @@ from langchain_core.runnables import Runnable
 from langchain_core.utils.function_calling import convert_to_openai_tool
 from pydantic import PrivateAttr
 
-from callgate._core.errors import ModelError
+from callgate._errors import ModelError
 
 __all__ = ["ScriptedModel", "ScriptedRequest", "call"]
 

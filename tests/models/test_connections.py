@@ -13,7 +13,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from callgate import ModelError
-from callgate._core.proxies import certificates
+from callgate._util.proxies import certificates
 from callgate.testing import ScriptedModel
 from tests.models.conftest import KEY, ask, model_at
 from tests.models.wire import chat, claude

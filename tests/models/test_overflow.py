@@ -3,7 +3,7 @@
 import pytest
 from langchain_core.exceptions import ContextOverflowError
 
-from callgate._core.errors import ModelError, TooLongError
+from callgate._errors import ModelError, TooLongError
 from callgate.testing import ScriptedModel
 from tests.models.conftest import ask, model_at
 from tests.models.wire import Raw, chat, failure

@@ -167,7 +167,7 @@ def test_a_code_allows_five_tries(mailbox, url, mistakes, status):
 
 
 def test_a_code_expires(mailbox, url, monkeypatch):
-    monkeypatch.setattr("callgate._surfaces.http.sign_in.CODE_SECONDS", 0)
+    monkeypatch.setattr("callgate._service.sign_in.CODE_SECONDS", 0)
 
     assert http.post(f"{url}/sign-in", json=ask_for_code(url, mailbox)).status_code == 400
 

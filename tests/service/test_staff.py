@@ -31,7 +31,7 @@ def test_search_finds_words_and_customers_in_any_case(url, eve):
 
 @everywhere
 def test_older_conversations_come_a_page_at_a_time(url, eve, monkeypatch):
-    monkeypatch.setattr("callgate._surfaces.http.staff._PAGE", 2)
+    monkeypatch.setattr("callgate._service.staff._PAGE", 2)
     for name in "abc":
         Person(url, name).say("Hello")
 

@@ -5,9 +5,9 @@ import random
 import pytest
 from openpyxl import Workbook
 
+from shop.database import reading
+from shop.schema import products
 from tests.shop.spellings import SIGNS, spelled
-from tools.shop.database import reading
-from tools.shop.schema import products
 
 
 def quoted(shop, name):

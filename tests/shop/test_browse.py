@@ -58,7 +58,7 @@ def test_a_sale_that_starts_is_found_with_no_new_import(shop, monkeypatch):
 
     assert shop.search("headphones", on_sale=True) == ["Studio Headphones"]
     for module in ("offers", "prices"):
-        monkeypatch.setattr(f"tools.shop.{module}.datetime", Later)
+        monkeypatch.setattr(f"shop.{module}.datetime", Later)
     assert shop.search("headphones", on_sale=True, sort="cheapest")[0] == "Kids Headphones"
 
 

@@ -14,8 +14,8 @@ from alembic.operations import Operations
 
 from agents.shop import agent
 from callgate import Store
-from tools.shop import schema
-from tools.shop.migrations.versions import shop_0001, shop_0002
+from shop import schema
+from shop.migrations.versions import shop_0001, shop_0002
 
 ROOT = Path(__file__).parents[2]
 WAIT_THEN_ASK = """

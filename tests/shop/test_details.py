@@ -5,8 +5,8 @@ import io
 
 import pytest
 
-from tools.shop.database import reading
-from tools.shop.schema import orders, products
+from shop.database import reading
+from shop.schema import orders, products
 
 LONG = "Soft and warm. " * 30 + "It is waterproof."
 SITE = "--site", "https://shop.example/"

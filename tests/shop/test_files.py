@@ -216,7 +216,7 @@ def test_a_refusal_names_its_cause_and_changes_nothing(shop, text, flags, why):
 
 def test_a_damaged_or_oversized_workbook_is_refused(shop, monkeypatch):
     assert "not an XLSX" in shop.refusal("name,price", name="list.xlsx")
-    monkeypatch.setattr("tools.shop.importing.sheets.MAX_BYTES", 1_000_000)
+    monkeypatch.setattr("shop.importing.sheets.MAX_BYTES", 1_000_000)
     with zipfile.ZipFile(shop.folder / "big.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/sharedStrings.xml", " " * 2_000_000)
     assert "the limit is 1 MB" in shop.command("import", "big.xlsx").output

@@ -11,7 +11,7 @@ from urllib.request import ProxyHandler, build_opener
 
 import psycopg
 
-from tools.shop.cache import cached
+from shop.cache import cached
 
 CUSTOMERS = 50
 ORDERS = "Order,Email,Status,Total\n" + "".join(
@@ -97,5 +97,5 @@ def test_a_query_that_waits_for_a_lock_gives_up(shop, postgres_url, monkeypatch)
     assert shop.price("klawiatura") == "249.00"
     with psycopg.connect(postgres_url) as other:
         other.execute("LOCK TABLE shop_tickets")
-        monkeypatch.setattr("tools.shop.database.LOCK_SECONDS", 0.2)
+        monkeypatch.setattr("shop.database.LOCK_SECONDS", 0.2)
         assert "is busy" in shop.command("inbox").output

@@ -60,7 +60,7 @@ def test_a_sale_is_judged_when_the_customer_asks(shop, monkeypatch):
         def now(cls):
             return datetime.now() + timedelta(days=1)
 
-    monkeypatch.setattr("tools.shop.offers.datetime", Tomorrow)
+    monkeypatch.setattr("shop.offers.datetime", Tomorrow)
     assert (shop.price("kettle"), shop.price("teapot")) == ("100.00", "40.00")
 
 

@@ -2,8 +2,8 @@ import pytest
 
 from agents.shop import agent
 from callgate import CallgateError, Card, Source
+from shop.site import SITE
 from tools.shop import TOOLS
-from tools.shop.site import SITE
 
 DEMO = "demo@example.com"
 

@@ -13,7 +13,7 @@ from aiosmtpd.controller import Controller
 from agents.shop import agent
 from callgate import Limits, Store
 from callgate.testing import ScriptedModel, call
-from tools.shop import notices
+from shop import notices
 
 DEMO = "demo@example.com"
 

@@ -69,7 +69,7 @@ def site(monkeypatch):
     ]
     monkeypatch.setenv("WOOCOMMERCE_KEY", KEY)
     monkeypatch.setenv("WOOCOMMERCE_SECRET", SECRET)
-    monkeypatch.setattr("tools.shop.woocommerce.api._SYNC_WAITS", (0, 0))
+    monkeypatch.setattr("shop.woocommerce.api._SYNC_WAITS", (0, 0))
     yield site
     site.stop()
 
@@ -248,7 +248,7 @@ def test_a_read_only_key_files_one_request(live, site, monkeypatch):
 
 @pytest.mark.parametrize("reply", ["silence", FIREWALL, (200, b"Warning: x", {}), (200, [], {})])
 def test_an_unconfirmed_cancellation_is_unknown_and_sent_once(live, site, monkeypatch, reply):
-    monkeypatch.setattr("tools.shop.woocommerce.api.WRITE_SECONDS", 1)
+    monkeypatch.setattr("shop.woocommerce.api.WRITE_SECONDS", 1)
 
     def fault(method, *_):
         if method == "PUT":
@@ -277,7 +277,7 @@ def test_a_failing_shop_is_said_to_fail_and_no_figure_is_given(live, site, monke
     }
     site.fault = lambda *_: replies.get(failure) or (200, dripping(site), {})
     if failure == "drip":
-        monkeypatch.setattr("tools.shop.woocommerce.api.ANSWER_SECONDS", 0.2)
+        monkeypatch.setattr("shop.woocommerce.api.ANSWER_SECONDS", 0.2)
     if failure == "stopped":
         site.stop()
     for result in (

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from callgate import Agent, UsageError, mcp_tools, openapi_tools
-from callgate._core.proxies import certificates, proxy_for
+from callgate._util.proxies import certificates, proxy_for
 from tests.sources.conftest import document
 
 

@@ -11,15 +11,15 @@ from langchain_core.tools import tool
 from pydantic import BaseModel, ConfigDict, Field
 
 from callgate import OutcomeUnknownError, ToolError, context, idempotency_key, policy
-from tools.shop import demo
-from tools.shop.backend import Backend, NotPermittedError, Order
-from tools.shop.customers import Caller, email_of
-from tools.shop.database import ShopError, reading
-from tools.shop.platforms import backend_of
-from tools.shop.schema import state
-from tools.shop.text import order_key, words
+from shop import demo
+from shop.backend import Backend, NotPermittedError, Order
+from shop.customers import Caller, email_of
+from shop.database import ShopError, reading
+from shop.platforms import backend_of
+from shop.schema import state
+from shop.text import order_key, words
+from shop.wording import confirm_cancellation, confirm_return
 from tools.shop.tickets import file_for
-from tools.shop.wording import confirm_cancellation, confirm_return
 
 ORDERS_SHOWN = 10
 Reason = Literal["changed_mind", "wrong_order", "other"]

@@ -6,8 +6,8 @@ from langchain_core.tools import tool
 from pydantic import BaseModel, Field
 
 from callgate import policy
-from tools.shop.database import reading
-from tools.shop.pages.library import ranking_of
+from shop.database import reading
+from shop.pages.library import ranking_of
 
 SECTIONS_SHOWN = 3
 

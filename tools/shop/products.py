@@ -9,13 +9,13 @@ from langchain_core.tools import tool
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from callgate import ToolError, policy
-from tools.shop import settings
-from tools.shop.backend import Backend
-from tools.shop.database import reading
-from tools.shop.offers import Sort, Wanted, about, families_of, links, narrowed, offer
-from tools.shop.platforms import backend_of
-from tools.shop.search import FILLER, index_of
-from tools.shop.text import words
+from shop import settings
+from shop.backend import Backend
+from shop.database import reading
+from shop.offers import Sort, Wanted, about, families_of, links, narrowed, offer
+from shop.platforms import backend_of
+from shop.search import FILLER, index_of
+from shop.text import words
 
 CANDIDATES_SHOWN = 8
 _SPARE = 5  # read beyond the limit, since a live shop may have hidden or repriced some
@@ -95,7 +95,7 @@ def search_products(
     sort: Sort = "relevance",
 ) -> dict[str, Any]:
     """List products of one kind, by feature, budget or sale. Not for prices or comparisons."""
-    from tools.shop.browse import shelves_of  # with numpy, which other questions do not need
+    from shop.browse import shelves_of  # with numpy, which other questions do not need
 
     query, wanted = _without_price_words(query, min_price, max_price, on_sale, sort)
     with reading() as db:

@@ -11,11 +11,11 @@ from langchain_core.tools import tool
 from pydantic import BaseModel, ConfigDict, Field
 
 from callgate import Run, context, conversation_id, idempotency_key, policy, run_id
-from tools.shop import inbox, notices
-from tools.shop.customers import customer, email_of
-from tools.shop.database import utc_now, writing
-from tools.shop.schema import tickets
-from tools.shop.text import one_line, shorten
+from shop import inbox, notices
+from shop.customers import customer, email_of
+from shop.database import utc_now, writing
+from shop.schema import tickets
+from shop.text import one_line, shorten
 
 SUMMARY_CHARS = 2000
 TICKET_CHARS = 10 * SUMMARY_CHARS

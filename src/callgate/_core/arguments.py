@@ -9,10 +9,10 @@ from langchain_core.tools import BaseTool, InjectedToolCallId
 from pydantic import BaseModel, ValidationError
 from pydantic_core import to_json
 
-from callgate._core.errors import UsageError
 from callgate._core.json_arguments import copied, parse_arguments
 from callgate._core.patterns import SlowMatchError, matcher, model_validator, one_budget
 from callgate._core.schema import Json, declared, injected_arguments, input_model, is_marked, mapped
+from callgate._errors import UsageError
 
 Validator = Callable[[Json], Json]
 """Returns the values that the tool will get, or raises `InvalidArgumentsError`."""

@@ -9,8 +9,8 @@ from uuid import UUID
 from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import BaseTool, StructuredTool
 
-from callgate._core.errors import UsageError
 from callgate._core.records import Approver
+from callgate._errors import UsageError
 
 T = TypeVar("T")
 ToolT = TypeVar("ToolT", bound=BaseTool)

@@ -10,9 +10,9 @@ from datetime import datetime
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
-from callgate._core.errors import UsageError
-from callgate._core.html import html_box
 from callgate._core.results import Code, Outcome
+from callgate._errors import UsageError
+from callgate._util.html import html_box
 
 if TYPE_CHECKING:
     from langchain_core.messages import BaseMessage

@@ -12,7 +12,7 @@ from pydantic.fields import FieldInfo
 from pydantic.json_schema import GenerateJsonSchema
 from pydantic_core import SchemaError
 
-from callgate._core.errors import UsageError
+from callgate._errors import UsageError
 
 Json = dict[str, Any]
 

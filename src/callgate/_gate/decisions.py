@@ -6,10 +6,10 @@ from dataclasses import replace
 from typing import Any
 
 from callgate._core.arguments import as_json_object
-from callgate._core.errors import UsageError
 from callgate._core.ledger import SavedCall, SavedRun
 from callgate._core.records import Approve, Decision, Decline
 from callgate._core.results import failure
+from callgate._errors import UsageError
 from callgate._gate.gate import DECLINED, Case, Gate
 
 Decisions = Mapping[str, Decision]

@@ -8,13 +8,13 @@ from collections.abc import Awaitable, Callable
 from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import ToolException
 
-from callgate._core.errors import OutcomeUnknownError, ToolError
 from callgate._core.ledger import SavedCall
-from callgate._core.monitoring import log_exception
 from callgate._core.policy import context
 from callgate._core.results import Result, failure, unknown
+from callgate._errors import OutcomeUnknownError, ToolError
 from callgate._gate.tools import GatedTool
 from callgate._gate.values import UnshowableError
+from callgate._util.logs import log_exception
 
 _THREAD_ADVICE = (
     ". Each call of a sync tool has a thread of its own: open a connection inside the tool, or"

@@ -11,14 +11,14 @@ from typing import Any
 from langchain_core.tools import ToolException
 
 from callgate._core.arguments import InvalidArgumentsError
-from callgate._core.background import call_hook
-from callgate._core.errors import ToolError
 from callgate._core.ledger import SavedCall
-from callgate._core.monitoring import log_exception
 from callgate._core.policy import Context, Policy, Rule
 from callgate._core.records import Limits
 from callgate._core.results import Code, refusal
+from callgate._errors import ToolError
 from callgate._gate.tools import GatedTool
+from callgate._util.background import call_hook
+from callgate._util.logs import log_exception
 
 DECLINED = "A person declined this call, so it did not run. Do not try it again."
 

@@ -15,11 +15,11 @@ from langchain_core.runnables.config import RunnableConfig, var_child_runnable_c
 from langchain_core.tools import BaseTool, StructuredTool
 
 from callgate._core.arguments import Validator, call_id_fields
-from callgate._core.background import in_thread
 from callgate._core.json_arguments import copied
 from callgate._core.results import Result
 from callgate._core.schema import Json, input_model
 from callgate._gate.values import result_of
+from callgate._util.background import in_thread
 
 MOST_ITEMS = 100_000
 """That a generator may yield."""

@@ -9,10 +9,10 @@ from langchain_core.tools import BaseTool, StructuredTool
 from pydantic import BaseModel, RootModel
 
 from callgate._core.arguments import Validator, validator
-from callgate._core.errors import UsageError
 from callgate._core.output import FINAL_ANSWER, OutputType
 from callgate._core.policy import Policy, policy_of
 from callgate._core.schema import Json, definition
+from callgate._errors import UsageError
 from callgate._gate.invoke import Invoker
 
 

@@ -16,7 +16,7 @@ from langchain_core.outputs import ChatGeneration, LLMResult
 from langchain_core.runnables import Runnable, RunnableConfig, ensure_config
 from pydantic import SecretStr
 
-from callgate._core.errors import ModelError
+from callgate._errors import ModelError
 from callgate._models.draft import Draft
 from callgate._models.faults import LONGEST_ATTEMPT, RETRIES, Diagnosis
 from callgate._models.fitting import digest, fitted

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 
-from callgate._core.errors import ModelError, TooLongError
+from callgate._errors import ModelError, TooLongError
 from callgate._models import faults
 from callgate._models.adapters import Adapter
 from callgate._models.draft import Draft

@@ -11,8 +11,8 @@ from langchain_core.messages import AIMessage
 from langchain_core.messages.ai import add_usage
 from langchain_core.runnables import Runnable, RunnableConfig
 
-from callgate._core.errors import ModelError, TooLongError
 from callgate._core.monitoring import span
+from callgate._errors import ModelError, TooLongError
 from callgate._models.adapters import Adapter, adapter_for
 from callgate._models.attempts import Attempts, logger
 from callgate._models.draft import Draft

@@ -14,7 +14,6 @@ from langchain_core.utils.function_calling import convert_to_openai_tool
 from pydantic import Field, SecretStr
 from yarl import URL
 
-from callgate._core.background import iterate, wait
 from callgate._models.draft import Draft, Piece
 from callgate._models.faults import TIMEOUT, Diagnosis, TransientError
 from callgate._models.fitting import calls_of, digest
@@ -24,6 +23,7 @@ from callgate._models.structured import structured
 from callgate._models.transport import DONE, Endpoint
 from callgate._models.wire_in import read_event
 from callgate._models.wire_out import encode, write_messages, write_tools
+from callgate._util.background import iterate, wait
 
 
 class CompatibleChatModel(BaseChatModel):

@@ -7,8 +7,8 @@ from typing import Any, Literal
 
 from langchain_core.messages import ToolCall, UsageMetadata
 
-from callgate._core.errors import ModelError
 from callgate._core.json_arguments import UnreadableError, parse_arguments
+from callgate._errors import ModelError
 from callgate._models.calls import Fragment, Joiner, RawCall
 from callgate._models.faults import TransientError
 from callgate._models.reasoning import AnswerFilter, answer_in

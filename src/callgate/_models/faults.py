@@ -13,7 +13,7 @@ from typing import Any
 from langchain_core import exceptions as langchain
 from pydantic import BaseModel, ValidationError
 
-from callgate._core.errors import ModelError, TooLongError
+from callgate._errors import ModelError, TooLongError
 
 RETRIES = 3
 FIRST_WAIT = 0.5

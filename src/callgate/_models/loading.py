@@ -7,10 +7,10 @@ from urllib.parse import urlsplit
 from langchain_core.language_models import BaseChatModel
 from pydantic import SecretStr
 
-from callgate._core.errors import ModelError
-from callgate._core.imports import without_collecting
+from callgate._errors import ModelError
 from callgate._models.faults import RETRIES, TIMEOUT, Diagnosis
 from callgate._models.providers import PROVIDERS
+from callgate._util.imports import without_collecting
 
 DEFAULT_OPENAI_MODEL = "gpt-4o-mini"
 
@@ -139,9 +139,13 @@ def _host(url: str) -> str:
 def _local(name: str, base_url: str | None, options: dict[str, Any]) -> BaseChatModel:
     if base_url:
         raise ModelError("'local' runs in this process. For a server, use 'compatible:NAME'.")
-    from callgate._models import embedded
+    from importlib.metadata import entry_points
 
-    return embedded.load(name or None, **options)
+    # An add-on, which the kernel knows only by the entry point in pyproject.toml.
+    for plugin in entry_points(group="callgate.models", name="local"):
+        model: BaseChatModel = plugin.load()(name or None, **options)
+        return model
+    raise ModelError("'local' is missing from this installation: install callgate again.")
 
 
 def _from_package(

@@ -12,7 +12,7 @@ from langchain_openai.chat_models.base import BaseChatOpenAI
 from openai.types.chat import ParsedChatCompletion
 from pydantic import BaseModel, SecretStr
 
-from callgate._core.errors import ModelError
+from callgate._errors import ModelError
 from callgate._models.draft import Draft, Piece
 from callgate._models.faults import Diagnosis
 from callgate._models.messages import as_chunk, as_message

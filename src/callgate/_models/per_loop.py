@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Generic, TypeVar
 
-from callgate._core.forks import after_fork
+from callgate._util.forks import after_fork
 
 Client = TypeVar("Client")
 

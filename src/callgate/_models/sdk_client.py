@@ -7,9 +7,9 @@ from typing import Any
 
 import httpx2
 
-from callgate._core.proxies import certificates, proxy_for
 from callgate._models.faults import MAX_BODY_BYTES, MAX_STREAM_BYTES, too_large
 from callgate._models.per_loop import PerLoop
+from callgate._util.proxies import certificates, proxy_for
 
 
 class _Bounded(httpx2.AsyncByteStream):

@@ -12,7 +12,7 @@ from langchain_core.utils.function_calling import convert_to_openai_tool
 from langchain_core.utils.json import parse_json_markdown
 from pydantic import BaseModel
 
-from callgate._core.errors import UsageError
+from callgate._errors import UsageError
 
 
 def structured(

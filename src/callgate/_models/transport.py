@@ -7,8 +7,7 @@ from typing import Any
 import aiohttp
 from yarl import URL
 
-from callgate._core.errors import ModelError
-from callgate._core.proxies import certificates, proxy_for
+from callgate._errors import ModelError
 from callgate._models.faults import (
     MAX_BODY_BYTES,
     MAX_STREAM_BYTES,
@@ -18,6 +17,7 @@ from callgate._models.faults import (
 )
 from callgate._models.per_loop import PerLoop
 from callgate._models.wire_in import not_a_completion
+from callgate._util.proxies import certificates, proxy_for
 
 DONE = object()
 """Yielded where the server marks the end of its reply."""

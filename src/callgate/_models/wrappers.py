@@ -15,7 +15,7 @@ from langchain_core.runnables.config import ensure_config, merge_configs
 from langchain_core.runnables.configurable import DynamicRunnable
 from langchain_core.runnables.retry import RunnableRetry
 
-from callgate._core.errors import ModelError
+from callgate._errors import ModelError
 
 
 @dataclass(frozen=True)

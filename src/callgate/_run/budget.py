@@ -5,8 +5,8 @@ from decimal import Decimal
 
 from langchain_core.messages import AIMessage
 
-from callgate._core.errors import UsageError
 from callgate._core.records import Limits, Price, Reason, Usage
+from callgate._errors import UsageError
 from callgate._models.prices import cost_of_reply, has_price
 
 

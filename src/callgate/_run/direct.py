@@ -6,13 +6,12 @@ from typing import TypeAlias
 from langchain_core.messages import AIMessage, ToolCall
 
 from callgate._core.arguments import as_json_object
-from callgate._core.background import call_hook
-from callgate._core.errors import StoreError, UsageError
 from callgate._core.ledger import HoldLostError
 from callgate._core.policy import Context
 from callgate._core.records import Call, Decision
 from callgate._core.results import refusal
 from callgate._core.view import call_view
+from callgate._errors import StoreError, UsageError
 from callgate._gate.decisions import check_decisions, decide
 from callgate._run.conversation import close_children
 from callgate._run.held import HeldRun
@@ -20,6 +19,7 @@ from callgate._run.question import blank_run
 from callgate._run.rounds import Round
 from callgate._run.runner import Runner
 from callgate._run.scope import Caller
+from callgate._util.background import call_hook
 
 Approve: TypeAlias = Callable[[Call], Decision | Awaitable[Decision]]
 

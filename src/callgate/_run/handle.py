@@ -6,15 +6,15 @@ from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 
-from callgate._core.background import iterate, wait
-from callgate._core.errors import UsageError
 from callgate._core.events import Event, TextDelta
 from callgate._core.ledger import SavedRun
-from callgate._core.monitoring import logger
 from callgate._core.records import Run
 from callgate._core.view import run_view
+from callgate._errors import UsageError
 from callgate._run.observer import Watcher
 from callgate._run.scope import Caller
+from callgate._util.background import iterate, wait
+from callgate._util.logs import logger
 
 _EVENTS_KEPT_APART = 1000
 _JOINED_CHARS = 4000

@@ -11,9 +11,9 @@ from typing import TypeVar
 
 from langchain_core.messages import BaseMessage
 
-from callgate._core.background import in_thread
-from callgate._core.errors import StoreAwayError, StoreError
 from callgate._core.ledger import HoldLostError, Ledger, SavedCall, SavedRun
+from callgate._errors import StoreAwayError, StoreError
+from callgate._util.background import in_thread
 
 T = TypeVar("T")
 

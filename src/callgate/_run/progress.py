@@ -11,13 +11,13 @@ from langchain_core.callbacks import Callbacks
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolCall, ToolMessage
 from langchain_core.prompts import ChatPromptTemplate
 
-from callgate._core.errors import TooLongError
 from callgate._core.events import ReplyDiscarded, TextDelta
 from callgate._core.ledger import SavedCall
 from callgate._core.output import FINAL_ANSWER
 from callgate._core.records import Reason, Status
 from callgate._core.results import with_note
 from callgate._core.view import result_message
+from callgate._errors import TooLongError
 from callgate._models.backend import Backend
 from callgate._models.request import Request, remarks
 from callgate._run.conversation import Turn

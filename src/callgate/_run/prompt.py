@@ -6,8 +6,8 @@ from typing import Any
 from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
 from langchain_core.prompts import ChatPromptTemplate, MessagesPlaceholder
 
-from callgate._core.errors import UsageError
 from callgate._core.ledger import SavedRun
+from callgate._errors import UsageError
 
 # A template would write content blocks out as text, so it gets this mark in their place.
 _QUESTION = "\ue000question\ue001"

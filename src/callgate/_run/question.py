@@ -13,11 +13,11 @@ from langchain_core.prompts import ChatPromptTemplate
 from langchain_core.runnables import RunnableConfig
 from pydantic import BaseModel
 
-from callgate._core.errors import UsageError
 from callgate._core.ledger import SavedRun
 from callgate._core.output import FINAL_ANSWER
 from callgate._core.policy import Context, user_of
 from callgate._core.results import encodable
+from callgate._errors import UsageError
 from callgate._gate.tools import output_type
 from callgate._run.prompt import fields, placeholders
 from callgate._run.settings import Settings

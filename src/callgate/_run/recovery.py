@@ -3,13 +3,13 @@
 from contextlib import suppress
 from functools import partial
 
-from callgate._core.errors import RunNotFoundError
-from callgate._core.monitoring import logger
+from callgate._errors import RunNotFoundError
 from callgate._run.conversation import close
 from callgate._run.handle import Handle, started
 from callgate._run.held import consult
 from callgate._run.runner import Runner
 from callgate._run.scope import Caller
+from callgate._util.logs import logger
 
 
 async def recover(runner: Runner, attempts: int, limit: int) -> list[Handle]:

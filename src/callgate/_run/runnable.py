@@ -18,16 +18,16 @@ from langchain_core.tools import Tool
 from langchain_core.tracers.base import AsyncBaseTracer, BaseTracer
 from pydantic import BaseModel, create_model
 
-from callgate._core.background import iterate, wait
-from callgate._core.errors import UsageError
 from callgate._core.ledger import SavedCall, SavedRun
 from callgate._core.policy import Context, context
 from callgate._core.records import Run
+from callgate._errors import UsageError
 from callgate._models.request import Request
 from callgate._run.observer import Watcher
 from callgate._run.question import new_run
 from callgate._run.runner import Runner
 from callgate._run.scope import Caller
+from callgate._util.background import iterate, wait
 
 Json = dict[str, Any]
 Chunks = asyncio.Queue[Json | None]

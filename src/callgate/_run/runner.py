@@ -11,14 +11,13 @@ from typing import Protocol
 
 from langchain_core.messages import HumanMessage
 
-from callgate._core.background import call_hook
-from callgate._core.errors import ModelError, RunNotFoundError, StoreError, UsageError
 from callgate._core.ledger import HoldLostError, Ledger, RunExistsError, SavedRun
-from callgate._core.monitoring import log_exception, span
+from callgate._core.monitoring import span
 from callgate._core.output import FINAL_ANSWER
 from callgate._core.policy import Context, user_of
 from callgate._core.records import Run
 from callgate._core.view import run_view
+from callgate._errors import ModelError, RunNotFoundError, StoreError, UsageError
 from callgate._gate.decisions import Decisions, check_decisions, decide, pending_ids
 from callgate._gate.gate import Gate
 from callgate._gate.tools import GatedTool, final_answer
@@ -32,6 +31,8 @@ from callgate._run.prompt import as_template, unfilled
 from callgate._run.rounds import Delegate
 from callgate._run.scope import Caller, Scope
 from callgate._run.settings import Settings
+from callgate._util.background import call_hook
+from callgate._util.logs import log_exception
 
 _TURN_SECONDS = 15  # longer than a dead worker's hold lasts
 _VALID_NAME = re.compile(r"[a-zA-Z0-9_-]{1,64}")

@@ -13,10 +13,10 @@ from langchain_core.callbacks import Callbacks
 from langchain_core.messages import AIMessage
 from langchain_core.runnables import RunnableConfig
 
-from callgate._core.errors import UsageError
 from callgate._core.ledger import SavedCall
 from callgate._core.policy import Context
 from callgate._core.records import Reason
+from callgate._errors import UsageError
 from callgate._gate.gate import Case, Gate
 from callgate._models.request import remarks
 from callgate._run.budget import Meter, exhausted

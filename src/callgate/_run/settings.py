@@ -11,9 +11,9 @@ from langchain_core.runnables import Runnable
 from langchain_core.tools import BaseTool
 from pydantic import BaseModel
 
-from callgate._core.errors import UsageError
 from callgate._core.policy import Context
 from callgate._core.records import EngineName, Limits, Price, Run
+from callgate._errors import UsageError
 
 if TYPE_CHECKING:
     from callgate._store.store import Store

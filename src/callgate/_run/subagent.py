@@ -9,18 +9,18 @@ from langchain_core.callbacks import AsyncCallbackManager, Callbacks
 from langchain_core.runnables import RunnableConfig
 from pydantic import BaseModel, Field
 
-from callgate._core.background import wait
-from callgate._core.errors import ToolError, UsageError
 from callgate._core.ledger import SavedCall
 from callgate._core.policy import context, policy_of
 from callgate._core.records import Run
 from callgate._core.results import Result, failure, refusal
+from callgate._errors import ToolError, UsageError
 from callgate._gate.decisions import Decisions
 from callgate._gate.values import result_of
 from callgate._run.question import new_run
 from callgate._run.rounds import Delegate
 from callgate._run.runner import Runner
 from callgate._run.scope import Caller, Scope
+from callgate._util.background import wait
 
 MOST_DEPTH = 5
 

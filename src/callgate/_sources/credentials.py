@@ -10,7 +10,7 @@ from urllib.parse import quote, quote_plus
 
 from pydantic import SecretStr
 
-from callgate._core.errors import UsageError
+from callgate import UsageError
 
 Headers: TypeAlias = Mapping[str, str | SecretStr | None]
 

@@ -5,8 +5,7 @@ import math
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from callgate._core.patterns import is_checkable
-from callgate._core.schema import mended
+from callgate._seams import is_checkable, mended
 
 Schema: TypeAlias = dict[str, Any]
 

@@ -12,9 +12,8 @@ from langchain_core.tools import BaseTool
 from mcp import StdioServerParameters, types
 from pydantic import SecretStr
 
-from callgate._core.background import wait
-from callgate._core.errors import ToolError, UsageError
-from callgate._core.schema import flattened
+from callgate import ToolError, UsageError
+from callgate._seams import flattened
 from callgate._sources.credentials import Headers, Redactor, plain_headers, reveal, secret_variables
 from callgate._sources.keywords import Schema, shorten
 from callgate._sources.mcp_connection import Connection, HttpServer, Server, in_background
@@ -22,6 +21,7 @@ from callgate._sources.mcp_results import result
 from callgate._sources.names import ARGUMENT_NAME, TOOL_NAME, choose, named
 from callgate._sources.schemas import Converter, Schemas, UnusableError
 from callgate._sources.tool import remote_tool
+from callgate._util.background import wait
 
 _Path: TypeAlias = str | os.PathLike[str]
 _Given: TypeAlias = str | Sequence[_Path]

@@ -17,11 +17,11 @@ from mcp import Client, MCPError, StdioServerParameters, stdio_client, types
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import ConnectionClosedError, SessionNotFoundError
 
-from callgate._core.background import _loop
-from callgate._core.errors import OutcomeUnknownError, ToolError
-from callgate._core.forks import after_fork
-from callgate._core.proxies import certificates, proxy_for
+from callgate import OutcomeUnknownError, ToolError
 from callgate._sources.tool import http_failure
+from callgate._util.background import _loop
+from callgate._util.forks import after_fork
+from callgate._util.proxies import certificates, proxy_for
 
 T = TypeVar("T")
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from mcp import types
 
-from callgate._core.errors import ToolError
+from callgate import ToolError
 from callgate._sources.credentials import Redactor
 from callgate._sources.keywords import as_list
 

@@ -7,8 +7,8 @@ from fnmatch import fnmatchcase
 from itertools import count
 from typing import TypeVar
 
-from callgate._core.errors import UsageError
-from callgate._core.text import unaccented
+from callgate import UsageError
+from callgate._util.text import unaccented
 
 T = TypeVar("T")
 _LENGTH = 64

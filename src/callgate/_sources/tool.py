@@ -8,11 +8,9 @@ from langchain_core.runnables import RunnableConfig, ensure_config
 from langchain_core.tools import BaseTool
 from pydantic import Field
 
-from callgate._core.arguments import InvalidArgumentsError, validator
-from callgate._core.background import wait
-from callgate._core.errors import OutcomeUnknownError, ToolError
-from callgate._core.policy import policy, policy_of
-from callgate._core.schema import Json
+from callgate import OutcomeUnknownError, ToolError, policy
+from callgate._seams import InvalidArgumentsError, Json, policy_of, validator
+from callgate._util.background import wait
 
 Send: TypeAlias = Callable[[Json, RunnableConfig], Coroutine[Any, Any, Any]]
 

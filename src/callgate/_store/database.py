@@ -12,8 +12,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from callgate._core.errors import StoreAwayError, StoreError
-from callgate._core.forks import after_fork, around_fork
+from callgate._errors import StoreAwayError, StoreError
+from callgate._util.forks import after_fork, around_fork
 
 WAIT_SECONDS = 30
 """How long a write waits for another one."""

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sized
 from datetime import date, datetime
 
-from callgate._core.errors import UsageError
+from callgate._errors import UsageError
 
 
 def cut_off(conversation: str | None, user: str | None, before: date | None) -> float:

@@ -15,10 +15,10 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from callgate._core.errors import StoreError
-from callgate._core.forks import after_fork
+from callgate._errors import StoreError
 from callgate._store.database import Database
 from callgate._store.tables import runs
+from callgate._util.forks import after_fork
 
 LEASE_SECONDS = 10.0
 _RENEWALS_PER_LEASE = 4

@@ -9,10 +9,10 @@ from datetime import date
 
 from langchain_core.messages import BaseMessage
 
-from callgate._core.forks import after_fork
 from callgate._core.ledger import HoldLostError, RunExistsError, SavedCall, SavedRun
 from callgate._store.desk import adopted
 from callgate._store.forgetting import cut_off, require_one_owner
+from callgate._util.forks import after_fork
 
 MOST_RUNS = 1000
 """Kept of each kind, ended and resumable. The one that was least recently used goes first."""

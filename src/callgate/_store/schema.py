@@ -4,9 +4,9 @@ import threading
 
 import sqlalchemy as sa
 
-from callgate._core.errors import StoreError
-from callgate._core.forks import after_fork
+from callgate._errors import StoreError
 from callgate._store.database import Database
+from callgate._util.forks import after_fork
 
 # Listed here so that opening an up-to-date store need not import Alembic.
 REVISIONS = ("0001", "0002", "0003", "0004")

@@ -8,8 +8,8 @@ from typing import Any
 import sqlalchemy as sa
 from langchain_core.messages import BaseMessage, message_to_dict, messages_from_dict
 
-from callgate._core.errors import StoreError
 from callgate._core.ledger import HoldLostError, RunExistsError, SavedCall, SavedRun
+from callgate._errors import StoreError
 from callgate._store import holds, rows, tables
 from callgate._store.database import Database
 from callgate._store.tables import IS_RUNNING, runs

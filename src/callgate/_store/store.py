@@ -10,10 +10,10 @@ from typing import Any, Self
 import platformdirs
 import sqlalchemy as sa
 
-from callgate._core.errors import RunNotFoundError, UsageError
 from callgate._core.ledger import SavedRun
 from callgate._core.records import Call, Run
 from callgate._core.view import call_view
+from callgate._errors import RunNotFoundError, UsageError
 from callgate._store import schema, stats
 from callgate._store.database import Database
 from callgate._store.desk import as_of_now

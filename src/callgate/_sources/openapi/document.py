@@ -10,10 +10,10 @@ from typing import Any, ClassVar, TypeAlias
 import yaml
 from yarl import URL
 
-from callgate._core.background import wait
-from callgate._core.errors import ToolError, UsageError
+from callgate import ToolError, UsageError
 from callgate._sources.keywords import as_text
 from callgate._sources.openapi.http import Request, exchange
+from callgate._util.background import wait
 
 Source: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
 

@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 from typing import Any
 from urllib.parse import quote, unquote
 
-from callgate._core.errors import ToolError
+from callgate import ToolError
 from callgate._sources.keywords import as_text
 from callgate._sources.openapi.media import FORM, MEDIA_TYPE, MULTIPART, is_json
 from callgate._sources.openapi.operations import PLACEHOLDER, Argument, Operation, Plan

@@ -8,10 +8,10 @@ from typing import Any
 import aiohttp
 from yarl import URL
 
-from callgate._core.errors import OutcomeUnknownError, ToolError
-from callgate._core.proxies import certificates, proxy_for
+from callgate import OutcomeUnknownError, ToolError
 from callgate._sources.credentials import Redactor
 from callgate._sources.tool import http_failure
+from callgate._util.proxies import certificates, proxy_for
 
 SAFE_METHODS = ("GET", "HEAD")
 _RESPONSE_BYTES = 5_000_000

@@ -11,10 +11,8 @@ from multidict import CIMultiDict
 from pydantic import SecretStr
 from yarl import URL
 
-from callgate._core.background import call_hook
-from callgate._core.errors import ToolError, UsageError
-from callgate._core.monitoring import log_exception
-from callgate._core.policy import Context, context, idempotency_key
+from callgate import ToolError, UsageError, context, idempotency_key
+from callgate._seams import Context
 from callgate._sources.credentials import Headers, Redactor, plain_headers, reveal
 from callgate._sources.keywords import as_text
 from callgate._sources.names import TOOL_NAME, choose, named
@@ -24,6 +22,8 @@ from callgate._sources.openapi.http import SAFE_METHODS, Request, result, same_o
 from callgate._sources.openapi.operations import PLACEHOLDER, Operation, Plan, operations
 from callgate._sources.schemas import Schemas, UnusableError
 from callgate._sources.tool import remote_tool
+from callgate._util.background import call_hook
+from callgate._util.logs import log_exception
 
 HeaderSource: TypeAlias = Headers | Callable[[Context], Headers | Awaitable[Headers]]
 

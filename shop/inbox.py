@@ -1,0 +1,61 @@
+"""What waits for the shop's staff: tickets, and cancellations to carry out."""
+
+from typing import Any
+
+import sqlalchemy as sa
+
+from shop.database import ShopError, writing
+from shop.schema import cancellations, notices, orders, tickets
+
+
+def tickets_of(db: sa.Connection, *which: sa.ColumnElement[bool]) -> list[dict[str, Any]]:
+    columns = [column for column in tickets.c if column.name != "call_key"]
+    query = sa.select(*columns).where(*which).order_by(tickets.c.id)
+    return list(map(dict, db.execute(query).mappings()))
+
+
+def cancellations_of(db: sa.Connection, *which: sa.ColumnElement[bool]) -> list[dict[str, Any]]:
+    """A cancellation waits here until an import shows that the owner has carried it out."""
+    c, o = cancellations.c, orders.c
+    query = (
+        sa.select(
+            o.number.label("order_id"),
+            c.created_at,
+            o.email.label("customer"),
+            c.reason,
+            o.status.label("imported_status"),
+        )
+        .where(c.order_key == o.key, o.status.not_in(["cancelled", "refunded"]), *which)
+        .order_by(c.created_at)
+    )
+    return list(map(dict, db.execute(query).mappings()))
+
+
+def close_tickets(numbers: list[int]) -> None:
+    with writing() as db:
+        for number in set(numbers):
+            if not delete(db, tickets.c.id == number):
+                raise ShopError(f"There is no ticket {number}. Nothing was closed.")
+
+
+def delete(db: sa.Connection, *which: sa.ColumnElement[bool]) -> int:
+    db.execute(notices.delete().where(notices.c.ticket.in_(sa.select(tickets.c.id).where(*which))))
+    return db.execute(tickets.delete().where(*which)).rowcount
+
+
+def as_text(row: dict[str, Any]) -> str:
+    """A ticket or a cancellation, for a terminal or a message."""
+    when = f"{row['created_at']:%F %R} UTC"
+    if "imported_status" in row:
+        return (
+            f"Order {row['order_id']} cancelled, {when}, {row['customer']}\n"
+            f"  Reason: {row['reason']}. Your shop's data still says {row['imported_status']}."
+        )
+    lines = [f"Ticket {row['id']}, {when}, {row['customer'] or 'not signed in'}"]
+    lines += row["summary"].splitlines()
+    if not row["contact"] or row["contact"] != row["customer"]:
+        lines.append(f"Contact: {row['contact'] or row['customer'] or 'none was given'}")
+    if row["run_id"]:
+        within = f"Conversation {row['conversation']}, run" if row["conversation"] else "Run"
+        lines.append(f"{within} {row['run_id']}")
+    return "\n  ".join(lines)

@@ -1,0 +1,45 @@
+"""The stored sections of the shop's pages."""
+
+from collections.abc import Iterable
+from dataclasses import asdict
+from pathlib import Path
+from uuid import uuid4
+
+import sqlalchemy as sa
+
+from shop import settings
+from shop.cache import cached
+from shop.pages.ranking import Ranking
+from shop.pages.sections import Section, of_file
+from shop.schema import sections, state
+
+
+def ranking_of(db: sa.Connection) -> Ranking:
+    """The demo shop has pages of its own, until the owner imports any."""
+    if edition := settings.get(db, "pages_edition"):
+        return cached("pages", edition, lambda: Ranking(_stored(db)))
+    if not db.scalar(sa.select(state.c.demo)):
+        return Ranking([])
+    return cached("pages", "demo", lambda: Ranking(_demo()))
+
+
+def replace(
+    db: sa.Connection, old: sa.ColumnElement[bool], new: Iterable[Section], *, synced: bool
+) -> None:
+    before = _stored(db)
+    db.execute(sections.delete().where(old))
+    if rows := [asdict(each) | {"position": i, "synced": synced} for i, each in enumerate(new)]:
+        db.execute(sections.insert(), rows)
+    if _stored(db) != before:
+        settings.put(db, "pages_edition", uuid4().hex)
+
+
+def _stored(db: sa.Connection) -> list[Section]:
+    s = sections.c
+    query = sa.select(s.source, s.page, s.title, s.text).order_by(s.source, s.position)
+    return [Section(*row) for row in db.execute(query)]
+
+
+def _demo() -> list[Section]:
+    paths = sorted(Path(__file__).with_name("demo").glob("*.md"))
+    return [section for path in paths for section in of_file(path, path.name)]

@@ -1,0 +1,194 @@
+"""Cutting a page of HTML, Markdown or text into sections, each under its heading."""
+
+import html
+import re
+import textwrap
+from collections.abc import Iterator
+from dataclasses import dataclass
+from html.parser import HTMLParser
+from pathlib import Path
+from typing import NamedTuple
+
+from shop.database import ShopError
+from shop.text import one_line, shorten
+
+PAGE_BYTES = 2_000_000
+SECTION_CHARS = 1_200
+_TITLE_CHARS = 120
+_GUESSED = 7  # the level of a line that only looks like a heading: below <h6>
+
+_LEVELS = {f"h{n}": n for n in range(1, 7)} | {"summary": _GUESSED, "dt": _GUESSED}
+_UNREAD = {"script", "style", "nav", "footer", "template", "noscript", "svg", "select", "title"}
+_BLOCKS = {"p", "div", "li", "tr", "br", "dd", "section", "article", "blockquote", "pre", "details"}
+_BLOCKS |= {"ul", "ol", "table", "hr", "header", "main", "aside", *_LEVELS}
+_SHORTCODE = re.compile(r"\[/?[a-z]+_\w+[^\[\]]*\]")
+_FRONT_MATTER = re.compile(r"\A---\n\w+:.*?\n---\n", re.S)
+_MARKDOWN = re.compile(r"(?m)^(?:===|---|\|)|\*\*|__|\]\(|</")
+_UNDERLINE = re.compile(r"[-=_*]{3,}")
+
+
+@dataclass(frozen=True)
+class Section:
+    source: str
+    page: str
+    """The headings above its own."""
+    title: str
+    text: str
+
+
+class _Line(NamedTuple):
+    text: str
+    level: int = 0
+    """Of a heading."""
+
+
+def of_file(path: Path, source: str, encoding: str = "utf-8") -> list[Section]:
+    kind = path.suffix.lower()
+    if kind not in (".md", ".markdown", ".txt", ".text", ".html", ".htm", ""):
+        raise ShopError(f"{path.name} is not Markdown (.md), text (.txt) or HTML (.html).")
+    try:
+        with path.open("rb") as file:
+            data = file.read(PAGE_BYTES + 1)
+        if len(data) > PAGE_BYTES:
+            raise ShopError(f"{path.name} is over {PAGE_BYTES // 10**6} MB, too much for a page.")
+        text = "\n".join(data.decode(encoding).removeprefix("\ufeff").splitlines())
+    except OSError as error:
+        raise ShopError(f"Cannot read {path}: {error.strerror}.") from None
+    except LookupError:
+        raise ShopError(f"There is no encoding {encoding!r}.") from None
+    except UnicodeError:
+        raise ShopError(
+            f"{path.name} is not {encoding} text. Name its encoding, as in --encoding cp1250."
+        ) from None
+    if "\0" in text:
+        raise ShopError(f"{path.name} is not {encoding} text. If it is UTF-16, add --encoding.")
+    title = re.sub("[-_]+", " ", path.stem).capitalize()
+    if kind in (".html", ".htm"):
+        return of_html(text, source, title)
+    marked = _MARKDOWN.search(text) if kind in (".md", ".markdown") else None
+    if marked or re.search("(?m)^#{1,6} ", text):
+        from markdown_it import MarkdownIt
+
+        markup = MarkdownIt().enable("table").render(_FRONT_MATTER.sub("", text))
+        return of_html(markup, source, title)
+    return list(_sections(_text_lines(text), source, title))
+
+
+def of_html(markup: str, source: str, title: str) -> list[Section]:
+    reader = _Reader()
+    reader.feed(re.sub(r"<!\[[^<>]*>?|&#\d{9,}", " ", markup))  # either makes the parser raise
+    reader.close()
+    reader.end_line()
+    return list(_sections(reader.main or reader.lines, source, one_line(html.unescape(title))))
+
+
+def _sections(lines: list[_Line], source: str, page: str) -> Iterator[Section]:
+    above = [_Line(page)]
+    body: list[str] = []
+    for line in [*lines, _Line("", 1)]:
+        if not line.level:
+            body.append(line.text)
+            continue
+        if not body and above[-1].level == line.level and line.level:
+            body = [above[-1].text]  # it headed nothing, so it was a statement: "Free over 200 zł"
+        for text in _pieces(body):
+            trail = " / ".join(each.text for each in above[:-1])
+            yield Section(source, trail, shorten(above[-1].text, _TITLE_CHARS), text)
+        above, body = [*(each for each in above if each.level < line.level), line], []
+
+
+def _pieces(lines: list[str]) -> Iterator[str]:
+    """A long section in parts, which end at a line's or a sentence's end where they can."""
+    piece = ""
+    for line in lines:
+        sentences = re.split(r"(?<=[.!?]) ", line) if len(line) > SECTION_CHARS else [line]
+        for part in (part for each in sentences for part in textwrap.wrap(each, SECTION_CHARS)):
+            if piece and len(piece) + len(part) >= SECTION_CHARS:
+                yield piece
+                piece = ""
+            piece += f"\n{part}" if piece else part
+    if piece:
+        yield piece
+
+
+def _text_lines(text: str) -> list[_Line]:
+    """In plain text, a heading is a short line that is no sentence, after a gap or a full stop."""
+    raw = ["" if _UNDERLINE.fullmatch(line) else line for line in map(one_line, text.split("\n"))]
+    while raw and not raw[-1]:
+        raw.pop()
+    lines: list[_Line] = []
+    for before, line, after in zip(["", *raw], raw, [*raw[1:], None], strict=False):
+        opens = not before or before.endswith(".")
+        heads = opens and after is not None and not after[:1].islower() and _may_head(line)
+        if heads and lines and lines[-1].level:  # two in a row: a page's title, or else content
+            heads = len(lines) == 1 or (lines[-1].text.isupper() and not line.isupper())
+            lines[-1] = _Line(lines[-1].text, 1) if heads else lines[-1]
+        if line:
+            lines.append(_Line(line.rstrip(":"), _GUESSED) if heads else _Line(line))
+    return lines
+
+
+def _may_head(line: str) -> bool:
+    """A line with a price, an address or a value after a colon is content."""
+    content = r"[.,;!]$|@|^[-*•]|: \S|\d[ ,.-]?\d\d\d|\d ?(?:zł|PLN|EUR|USD)|[£$€]"
+    return line.endswith("?") or (0 < len(line) <= 60 and not re.search(content, line))
+
+
+class _Reader(HTMLParser):
+    """The lines of a page. Those within <main> are also kept apart, to leave out a site's menus."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.lines: list[_Line] = []
+        self.main: list[_Line] = []
+        self._open = dict.fromkeys([*_UNREAD, "main", "b", "strong", "li", "tr"], 0)
+        self._parts: list[str] = []
+        self._level = 0
+        self._all_bold = True
+        self._link = ""
+
+    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        if tag in _BLOCKS:
+            self._break(tag)
+            self._level = 0 if tag == "dd" else _LEVELS.get(tag, self._level)
+        elif tag in ("td", "th") and "".join(self._parts).strip():
+            self._parts.append(" | ")
+        elif tag == "a":
+            self._link = dict(attrs).get("href") or ""
+        if tag in self._open:
+            self._open[tag] = 1 if tag in ("li", "tr") else self._open[tag] + 1
+
+    def handle_endtag(self, tag: str) -> None:
+        if tag in _BLOCKS:
+            self._break(tag)
+        if tag in _LEVELS:
+            self._level = 0
+        elif tag == "a" and self._link.startswith(("mailto:", "tel:")):
+            address = self._link.partition(":")[2].partition("?")[0]
+            if address not in "".join(self._parts[-3:]).replace(" ", ""):
+                self.handle_data(f" ({address})")
+        for closed in {"ul": ["li"], "ol": ["li"], "table": ["tr"]}.get(tag, [tag]):
+            if self._open.get(closed):
+                self._open[closed] -= 1
+
+    def handle_data(self, data: str) -> None:
+        if not any(self._open[tag] for tag in _UNREAD):
+            self._parts.append(data)
+            if data.strip(" \n:\xa0") and not (self._open["b"] or self._open["strong"]):
+                self._all_bold = False
+
+    def _break(self, tag: str) -> None:
+        if tag in ("p", "div", "br") and (self._open["tr"] or self._level):
+            self._parts.append(" ")  # a row or a heading stays one line
+        else:
+            self.end_line()
+
+    def end_line(self) -> None:
+        if text := one_line(_SHORTCODE.sub(" ", "".join(self._parts))):
+            bold = self._all_bold and not self._open["li"] and not self._open["tr"]
+            level = self._level or (_GUESSED if bold and _may_head(text) else 0)
+            line = _Line(text.rstrip(":") if level else text, level)
+            self.lines.append(line)
+            if self._open["main"]:
+                self.main.append(line)
+        self._parts, self._all_bold = [], True

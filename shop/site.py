@@ -1,0 +1,134 @@
+"""The shop on its chat page and in the staff's console."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from callgate import Call, Card, InboxItem, Site, Source
+from shop import notices
+from shop.database import ShopError, reading
+from shop.inbox import cancellations_of, close_tickets, tickets_of
+from shop.sync import keep_fresh
+from shop.wording import in_both, items, money, say
+from tools.shop.tickets import adopt_tickets
+
+SYNC_SECONDS = 15 * 60
+NOTICE_SECONDS = 30
+_TICKETS = {
+    "hand_off": "Ticket {id}: Hand-off",
+    "return": "Ticket {id}: Return {order_id}",
+    "cancellation": "Ticket {id}: Cancellation {order_id}",
+}
+
+
+def show(call: Call, language: str) -> Iterator[Card | Source]:
+    result = call.value
+    if call.name in ("get_price", "check_stock", "search_products"):
+        found = result.get("results", result.get("candidates", [result]))
+        yield from (_product(each, language) for each in found)
+    elif call.name == "search_policies":
+        for section in result["results"]:
+            linked = section["source"].startswith(("https://", "http://"))
+            yield Source(title=section["title"], url=section["source"] if linked else None)
+    elif call.name in ("get_order_status", "list_orders", "cancel_order", "request_return"):
+        yield from (_order(each, language) for each in result.get("orders", [result]))
+
+
+def _product(offer: dict[str, Any], language: str) -> Card:
+    def priced(name: str) -> str:
+        return "" if offer.get(name) is None else money(offer[name], offer["currency"], language)
+
+    price = " – ".join(filter(None, map(priced, ("price_from", "price_to")))) or priced("price")
+    stock = {True: "In stock", False: "Out of stock"}.get(offer["available"], "")
+    facts = {say("Regular price", language): priced("regular_price")} | offer.get("attributes", {})
+    return Card(
+        title=offer["name"],
+        highlight=f"{price} {say('before tax', language)}" if "tax" in offer else price,
+        text=say("On backorder" if "backorder" in offer else stock, language),
+        facts={name: value for name, value in list(facts.items())[:5] if value},
+        url=offer.get("url"),
+        image=offer.get("image"),
+    )
+
+
+def _order(order: dict[str, Any], language: str) -> Card:
+    total = order.get("total")
+    facts = {
+        "Total": None if total is None else money(total, order["currency"], language),
+        "Ordered": order.get("order_date"),
+        "Delivery": order.get("delivery_date"),
+        "Carrier": order.get("carrier"),
+        "Tracking number": order.get("tracking_number"),
+    }
+    status = "cancellation requested" if order.get("confirmed") is False else order["status"]
+    return Card(
+        title=f"{say('Order', language)} {order['order_id']}",
+        highlight=say(status, language),
+        text=items(order.get("items", [])),
+        facts={say(name, language): value for name, value in facts.items() if value},
+        url=order.get("tracking_url"),
+    )
+
+
+def inbox() -> list[InboxItem]:
+    with reading() as db:
+        tickets, cancellations = tickets_of(db), cancellations_of(db)
+    return [
+        InboxItem(
+            id=f"ticket:{row['id']}",
+            title=in_both(_TICKETS[row["kind"]], row),
+            text=in_both(
+                "{summary}\nContact: {who}", row | {"who": row["contact"] or row["customer"] or "–"}
+            ),
+            created=row["created_at"],
+            user=row["user"] or row["customer"],
+            conversation=row["conversation"],
+        )
+        for row in tickets
+    ] + [
+        InboxItem(
+            id=f"cancellation:{row['order_id']}",
+            title=in_both("Cancel order {order_id}", row),
+            text=in_both("Reason: {reason}. Your shop's data still says {imported_status}.", row),
+            created=row["created_at"],
+            user=row["customer"],
+            closable=False,
+        )
+        for row in cancellations
+    ]
+
+
+def close(item: str) -> None:
+    kind, _, number = item.partition(":")
+    if kind != "ticket" or not number.isdecimal() or len(number) > 9:
+        raise ShopError("Only a ticket can be closed. A cancellation goes when the shop shows it.")
+    close_tickets([int(number)])
+
+
+_CATALOGUE = {"en": "Searching the catalogue", "pl": "Szukam w katalogu"}
+_ORDERS = {"en": "Looking up your orders", "pl": "Sprawdzam zamówienia"}
+_STAFF = {"en": "Writing to the staff", "pl": "Piszę do obsługi"}
+
+SITE = Site(
+    name={"en": "Shop assistant", "pl": "Asystent sklepu"},
+    colour="#0f766e",
+    greeting={
+        "en": "Hello! Ask me about products, delivery, returns or your orders.",
+        "pl": "Dzień dobry! Zapytaj o produkty, dostawę, zwroty lub swoje zamówienia.",
+    },
+    status={
+        "get_price": {"en": "Checking the price", "pl": "Sprawdzam cenę"},
+        "check_stock": {"en": "Checking the stock", "pl": "Sprawdzam dostępność"},
+        "search_products": _CATALOGUE,
+        "search_policies": {"en": "Reading the shop's pages", "pl": "Czytam strony sklepu"},
+        "get_order_status": _ORDERS,
+        "list_orders": _ORDERS,
+        "cancel_order": {"en": "Cancelling the order", "pl": "Anuluję zamówienie"},
+        "request_return": _STAFF,
+        "hand_off": _STAFF,
+    },
+    show=show,
+    inbox=inbox,
+    close=close,
+    adopt=adopt_tickets,
+    jobs={keep_fresh: SYNC_SECONDS, notices.deliver: NOTICE_SECONDS},
+)

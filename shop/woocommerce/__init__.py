@@ -1,0 +1,5 @@
+"""A live WooCommerce shop, through its REST API v3."""
+
+from shop.woocommerce.shop import Shop
+
+__all__ = ["Shop"]

@@ -1,0 +1,88 @@
+"""The service as an ASGI application."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import TYPE_CHECKING
+
+from langchain_core.prompts import ChatPromptTemplate, MessagesPlaceholder
+from starlette.applications import Starlette
+from starlette.middleware import Middleware
+from starlette.middleware.cors import CORSMiddleware
+from starlette.requests import Request
+
+from callgate import StoreError, UsageError
+from callgate._service import pages, sign_in, staff
+from callgate._service.agui import agui
+from callgate._service.mail import mailer
+from callgate._service.service import Authenticate, Service
+from callgate._service.site import Site
+
+if TYPE_CHECKING:
+    from callgate import Agent
+
+_HEALTH_SECONDS = 5
+
+
+def asgi(
+    agent: "Agent", authenticate: Authenticate | None = None, *, site: Site | None = None
+) -> Starlette:
+    """The agent's chat page, widget, console and AG-UI endpoint, to serve or to mount.
+
+    Args:
+        agent: With no store, conversations last as long as the process, and only one may serve.
+        authenticate: Replaces tokens. Gets the request, sync or async, and returns `None` or the
+            caller's context, with a `user`, and `"role": "staff"` for staff.
+        site: What the pages show.
+    """
+    if not (authenticate is None or callable(authenticate)) or not isinstance(site, Site | None):
+        raise UsageError("authenticate must be a function of the request, and site a Site(...).")
+    service = Service(_with_history(agent), site or Site(), authenticate)
+    mail = mailer() if service.tokens else None
+    routes = [
+        service.route("POST", "/agui", agui),
+        service.route("GET", "/healthz", _health),
+        *pages.routes(service, mail=bool(mail)),
+        *(sign_in.routes(service, service.tokens, mail) if service.tokens else []),
+        *staff.routes(service),
+    ]
+
+    @asynccontextmanager
+    async def lifespan(_: object) -> AsyncIterator[None]:
+        service.worker.start()
+        try:
+            yield
+        finally:
+            await service.worker.stop()
+
+    cors = Middleware(
+        CORSMiddleware,
+        allow_origins=service.origins,
+        allow_methods=["GET", "POST"],
+        allow_headers=["Authorization"],
+        expose_headers=["Retry-After"],
+    )
+    return Starlette(routes=routes, middleware=[cors], lifespan=lifespan)
+
+
+async def _health(service: Service, _: Request) -> dict[str, str]:
+    try:
+        await asyncio.wait_for(service.limiter.spent_today(), _HEALTH_SECONDS)
+    except TimeoutError:
+        raise StoreError(f"The store did not answer in {_HEALTH_SECONDS} s.") from None
+    return {"status": "ok"}
+
+
+def _with_history(agent: "Agent") -> "Agent":
+    """A chat needs its earlier turns. A prompt with no place for them gets one before `input`."""
+    prompt = agent.prompt
+    if not isinstance(prompt, ChatPromptTemplate):
+        return agent
+    if unfilled := set(prompt.input_variables) - {"input", "chat_history", "agent_scratchpad"}:
+        raise UsageError(f"A chat cannot fill {sorted(unfilled)} in the prompt: use partial().")
+    if "chat_history" in (*prompt.input_variables, *prompt.optional_variables):
+        return agent
+    messages = list(prompt.messages)
+    place = next(n for n, m in enumerate(messages) if "input" in getattr(m, "input_variables", ()))
+    messages.insert(place, MessagesPlaceholder("chat_history"))
+    return agent.replace(prompt=ChatPromptTemplate(messages).partial(**prompt.partial_variables))

@@ -1,0 +1,81 @@
+"""The chat page, the widget and the console. They load nothing from another site."""
+
+import json
+from functools import cache, partial
+from html import escape
+from pathlib import Path
+from string import Template
+
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, Response
+from starlette.routing import Route
+
+from callgate._service.refusals import RefusedError
+from callgate._service.service import Service
+from callgate._service.site import LANGUAGES, in_language
+from callgate._service.words import words
+
+_HERE = Path(__file__).parent
+_TYPES = {".js": "text/javascript", ".css": "text/css"}
+_HEADERS = {"X-Content-Type-Options": "nosniff", "Cache-Control": "no-cache"}
+# An image can only be one that the application put on a card.
+_POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
+    "img-src https: http: data:; base-uri 'none'; form-action 'none'; "
+    "require-trusted-types-for 'script'; frame-ancestors "
+)
+
+
+def routes(service: Service, *, mail: bool) -> list[Route]:
+    chat = partial(_page, "chat", " ".join(["'self'", *service.origins]), mail)
+    return [
+        service.route("GET", "/", chat),
+        service.route("GET", "/console", partial(_page, "console", "'none'", False)),
+        service.route("GET", "/widget.js", _widget),
+        service.route("GET", "/static/{name}", _static),
+    ]
+
+
+async def _page(
+    page: str, framers: str, mail: bool, service: Service, request: Request
+) -> Response:
+    site, language = service.site, service.language(request)
+    said = words(page, language)
+    basics = {"language": language, "colour": site.colour, "agent": service.agent.name}
+    settings = {**basics, "words": said, "tokens": bool(service.tokens), "mail": mail}
+    values = said | basics
+    values["settings"] = json.dumps(settings, ensure_ascii=False)
+    values["name"] = in_language(site.name, language)
+    values["greeting"] = in_language(site.greeting, language)
+    html = Template(_text(f"{page}.html")).substitute({k: escape(v) for k, v in values.items()})
+    headers = {"Content-Security-Policy": _POLICY + framers, "Referrer-Policy": "same-origin"}
+    return HTMLResponse(html, headers=_HEADERS | headers | {"Vary": "Accept-Language"})
+
+
+async def _widget(service: Service, _: Request) -> Response:
+    site = service.site
+    said = {
+        language: {key: words("chat", language)[key] for key in ("open", "close", "news")}
+        | {"name": in_language(site.name, language)}
+        for language in LANGUAGES
+    }
+    settings = json.dumps({"colour": site.colour, "language": site.language, "words": said})
+    script = _text("widget.js").replace("SETTINGS", settings)
+    return Response(script, 200, _HEADERS | {"Cache-Control": "max-age=300"}, _TYPES[".js"])
+
+
+async def _static(_: Service, request: Request) -> Response:
+    name = request.path_params["name"]
+    if name not in _static_names():
+        raise RefusedError(404, "not_found")
+    return Response(_text(f"static/{name}"), 200, _HEADERS, _TYPES[Path(name).suffix])
+
+
+@cache
+def _static_names() -> set[str]:
+    return {path.name for path in (_HERE / "static").iterdir() if path.suffix in _TYPES}
+
+
+@cache
+def _text(name: str) -> str:
+    return (_HERE / name).read_text(encoding="utf-8")

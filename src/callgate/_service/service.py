@@ -1,0 +1,118 @@
+"""The parts that every route uses, and what is checked before any of them runs."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Mapping
+from typing import TYPE_CHECKING, Annotated, Any, TypeAlias, TypeVar
+
+from pydantic import BaseModel, Field, ValidationError
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
+
+from callgate._seams import Context, Desk, MemoryDesk, user_of
+from callgate._service import settings
+from callgate._service.conversations import Conversations
+from callgate._service.limits import Limiter
+from callgate._service.refusals import RefusedError, as_refusal, invalid
+from callgate._service.site import LANGUAGES, Site
+from callgate._service.tokens import Tokens
+from callgate._service.worker import Worker
+from callgate._util.background import call_hook
+from callgate._util.logs import logger
+
+if TYPE_CHECKING:
+    from callgate import Agent
+
+Authenticate: TypeAlias = Callable[[Request], Context | Awaitable[Context | None] | None]
+Handler: TypeAlias = Callable[["Service", Request], Awaitable[Response | Mapping[str, Any]]]
+Id = Annotated[str, Field(min_length=1, max_length=400)]
+BodyT = TypeVar("BodyT", bound=BaseModel)
+
+MOST_BYTES = 2_000_000  # an AG-UI client sends the whole conversation each time
+_BODY_SECONDS = 30
+
+
+class Service:
+    def __init__(self, agent: "Agent", site: Site, authenticate: Authenticate | None) -> None:
+        self.agent = agent
+        self.site = settings.branded(site)
+        self.origins = settings.origins()
+        self._authenticate = authenticate
+        self.tokens = None if authenticate else Tokens()
+        desk: Desk = MemoryDesk(agent._memory) if agent.store is None else agent.store._desk()
+        self.conversations = Conversations(desk, agent.name)
+        self.limiter = Limiter(settings.quotas(), self.conversations)
+        self.worker = Worker(agent, self.site, self.conversations, self.limiter)
+
+    def route(self, method: str, path: str, handler: Handler) -> Route:
+        async def endpoint(request: Request) -> Response:
+            try:
+                self.worker.start()
+                self._check_origin(request)
+                self.limiter.admit_request(request)
+                answer = await handler(self, request)
+            except Exception as error:
+                refusal = as_refusal(error)
+                said = {"code": refusal.code, "message": refusal.message(self.language(request))}
+                return JSONResponse(said, refusal.status, refusal.headers)
+            if isinstance(answer, Response):
+                return answer
+            return JSONResponse(answer, headers={"Cache-Control": "no-store"})
+
+        return Route(path, endpoint, methods=[method], name=path)
+
+    def language(self, request: Request) -> str:
+        return self._wanted_language(request) or LANGUAGES[0]
+
+    async def caller(self, request: Request) -> Context:
+        """The context for this request's runs. It always has a user."""
+        if self.tokens:
+            scheme, _, token = request.headers.get("authorization", "").partition(" ")
+            found = self.tokens.context(token.strip()) if scheme.lower() == "bearer" else None
+        else:
+            assert self._authenticate
+            found = await call_hook(self._authenticate, request)
+        if found is not None and not user_of(found):  # all such callers would share their chats
+            logger.error('authenticate must return a context with a "user", or None.')
+            found = None
+        if found is None:
+            raise RefusedError(401, "unauthorized")
+        language = self._wanted_language(request)
+        return {"language": language, **found} if language else found
+
+    def _wanted_language(self, request: Request) -> str | None:
+        accepted = request.headers.get("accept-language", "").split(",")
+        wishes = [request.query_params.get("lang"), self.site.language, *accepted]
+        tags = (wish.strip()[:2].lower() for wish in wishes if wish)
+        return next((tag for tag in tags if tag in LANGUAGES), None)
+
+    def _check_origin(self, request: Request) -> None:
+        origin = request.headers.get("origin")
+        if origin is None or origin in self.origins:
+            return
+        # A proxy may have rewritten Host, but no page can forge what its browser says here.
+        own = request.headers.get("sec-fetch-site") == "same-origin"
+        if not own and origin.partition("://")[2] != request.headers.get("host"):
+            raise RefusedError(403, "origin")
+
+
+def is_staff(caller: Context) -> bool:
+    return caller.get("role") == "staff"
+
+
+async def read(request: Request, model: type[BodyT]) -> BodyT:
+    """The body. Requiring JSON's type makes a browser ask before another site can post."""
+    if request.headers.get("content-type", "").partition(";")[0].lower() != "application/json":
+        raise RefusedError(415, "not_json")
+    body = bytearray()
+    try:
+        async with asyncio.timeout(_BODY_SECONDS):
+            async for chunk in request.stream():
+                body += chunk
+                if len(body) > MOST_BYTES:
+                    raise RefusedError(413, "too_large", most=MOST_BYTES)
+        return model.model_validate_json(body)
+    except (TimeoutError, ClientDisconnect):
+        raise RefusedError(408, "invalid", problem="the body did not arrive") from None
+    except ValidationError as error:
+        raise invalid(error) from None

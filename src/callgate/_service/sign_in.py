@@ -1,0 +1,119 @@
+"""Becoming someone: a guest, or the owner of an e-mail address."""
+
+import hmac
+import re
+import secrets
+import time
+from functools import partial
+from typing import Annotated, Any
+
+import jwt
+from pydantic import BaseModel, Field
+from starlette.requests import Request
+from starlette.routing import Route
+
+from callgate._service.limits import address
+from callgate._service.mail import Mailer
+from callgate._service.refusals import RefusedError
+from callgate._service.service import Service, read
+from callgate._service.site import in_language
+from callgate._service.tokens import LONGEST_USER, Tokens
+from callgate._service.words import words
+from callgate._util.background import call_hook, in_thread
+from callgate._util.logs import logger
+
+CODE_SECONDS = 600
+TRIES = 5
+_SIGNED_IN_SECONDS = 7 * 86400
+# One mailbox, in ASCII: nothing that a mail server could read as a list, a route or a header.
+_EMAIL = re.compile(r"[A-Za-z0-9._+'&=-]+@[A-Za-z0-9-]+(\.[A-Za-z0-9-]+)+")
+
+Short = Annotated[str, Field(max_length=2000)]
+
+
+class Guest(BaseModel):
+    guest: Short
+
+
+class Address(BaseModel):
+    email: Short
+
+
+class Attempt(BaseModel):
+    challenge: Short
+    code: Short
+
+
+def routes(service: Service, tokens: Tokens, mailer: Mailer | None) -> list[Route]:
+    handlers = {"/guest": partial(_guest, tokens), "/adopt": partial(_adopt, tokens)}
+    if mailer:
+        handlers["/sign-in/code"] = partial(_send_code, tokens, mailer)
+        handlers["/sign-in"] = partial(_check_code, tokens)
+    return [service.route("POST", path, handler) for path, handler in handlers.items()]
+
+
+async def _guest(tokens: Tokens, service: Service, request: Request) -> dict[str, Any]:
+    rate = f"new guests {address(request)}", service.limiter.quotas.guest_rate, 60
+    await service.limiter.use("too_fast", rate)
+    return {"token": tokens.guest()}
+
+
+async def _adopt(tokens: Tokens, service: Service, request: Request) -> dict[str, Any]:
+    """Whoever holds a guest's token and a user's is both."""
+    caller = await service.caller(request)
+    guest = tokens.context((await read(request, Guest)).guest) or {}
+    if adopted := bool(guest.get("guest") and not caller.get("guest")):
+        await service.limiter.admit_message(request, caller)
+        chats = service.conversations
+        await chats.consult(chats.desk.adopt, chats.agent, guest["user"], caller["user"])
+        if service.site.adopt:
+            await call_hook(service.site.adopt, guest["user"], caller["user"])
+    return {"adopted": adopted}
+
+
+async def _send_code(
+    tokens: Tokens, mailer: Mailer, service: Service, request: Request
+) -> dict[str, Any]:
+    email = (await read(request, Address)).email.strip()
+    if len(email) > LONGEST_USER or not _EMAIL.fullmatch(email):
+        raise RefusedError(400, "bad_address")
+    email = email.lower()
+    await service.limiter.use(
+        "too_many_codes",
+        (f"codes from {address(request)}", 20, 3600),
+        (f"codes soon {email}", 3, CODE_SECONDS),
+        (f"codes today {email}", 10, 86400),
+    )
+    code, language = f"{secrets.randbelow(10**6):06}", service.language(request)
+    said, name = words("chat", language), in_language(service.site.name, language)
+    subject = " ".join(said["mail_subject"].format(name=name).split())
+    text = said["mail_body"].format(code=code, minutes=CODE_SECONDS // 60)
+    try:
+        await in_thread(partial(mailer.send, email, subject, text))
+    except OSError as error:
+        logger.error("Could not send a sign-in code: %s", error)
+        raise RefusedError(502, "no_mail") from None
+    # The code is kept nowhere: it is part of the key, so only the right one verifies this.
+    claims = {"sub": email, "exp": int(time.time() + CODE_SECONDS), "jti": secrets.token_hex(16)}
+    return {"challenge": jwt.encode(claims, _key(tokens, code))}
+
+
+async def _check_code(tokens: Tokens, service: Service, request: Request) -> dict[str, Any]:
+    attempt, limiter = await read(request, Attempt), service.limiter
+    await limiter.use("too_fast", (f"tries from {address(request)}", 30, 60))
+    try:
+        # Counted by the id inside, since one challenge can be spelt in several ways.
+        name = jwt.decode(attempt.challenge, options={"verify_signature": False}).get("jti")
+        if await limiter.wait_for((f"tries {name}", TRIES, CODE_SECONDS)):
+            raise RefusedError(400, "wrong_code")
+        key = _key(tokens, "".join(attempt.code.split()))
+        email = jwt.decode(attempt.challenge, key, ["HS256"])["sub"]
+    except jwt.InvalidTokenError:
+        raise RefusedError(400, "wrong_code") from None
+    if await limiter.wait_for((f"used {name}", 1, CODE_SECONDS)):
+        raise RefusedError(400, "wrong_code")
+    return {"token": tokens.issue(email, _SIGNED_IN_SECONDS), "email": email}
+
+
+def _key(tokens: Tokens, code: str) -> bytes:
+    return hmac.digest(tokens.secret, f"sign-in code {code}".encode(), "sha256")

@@ -1,0 +1,106 @@
+"""What an application says about its site. The runtime shows nothing else of a tool's result."""
+
+import re
+from collections.abc import Awaitable, Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal, TypeAlias
+
+from callgate import Call, UsageError
+
+LANGUAGES = ("en", "pl")
+
+Text: TypeAlias = str | Mapping[str, str]
+"""The same words for everyone, or `{"en": ..., "pl": ...}`."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Card:
+    """A thing to show beside an answer. Only http and https addresses are used."""
+
+    title: str
+    highlight: str = ""
+    """A few words that stand out, such as a price or a status."""
+    text: str = ""
+    facts: Mapping[str, str] = field(default_factory=dict)
+    url: str | None = None
+    image: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Source:
+    """Where an answer came from."""
+
+    title: str
+    url: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class InboxItem:
+    """Something for staff to deal with. `user` and `conversation` link it to the chat."""
+
+    id: str
+    title: Text
+    text: Text = ""
+    created: datetime | None = None
+    """UTC, unless it says otherwise."""
+    user: str | None = None
+    conversation: str | None = None
+    closable: bool = True
+
+
+@dataclass(frozen=True, kw_only=True)
+class Site:
+    """The look of an agent's chat page, and the application's part in serving it."""
+
+    name: Text = field(default_factory=lambda: {"en": "Assistant", "pl": "Asystent"})
+    colour: str = "#4f46e5"
+    language: Literal["en", "pl"] | None = None
+    """With `None`, the visitor's browser decides."""
+    greeting: Text = field(
+        default_factory=lambda: {"en": "How can I help?", "pl": "W czym mogę pomóc?"}
+    )
+    status: Mapping[str, Text] = field(default_factory=dict)
+    """By tool name: what the page says while that tool runs."""
+    show: Callable[[Call, str], Iterable[Card | Source]] | None = None
+    """Gets a call that succeeded, and the language. Called at each reload, so it must not wait."""
+    inbox: Callable[[], Iterable[InboxItem] | Awaitable[Iterable[InboxItem]]] | None = None
+    close: Callable[[str], object] | None = None
+    """Gets the id of an inbox item that staff have finished with. Sync or async."""
+    adopt: Callable[[str, str], object] | None = None
+    """Gets a guest's id and the user that they signed in as, maybe twice. Sync or async."""
+    jobs: Mapping[Callable[[], object], float] = field(default_factory=dict)
+    """Functions, sync or async, and the seconds between their runs. One worker makes each run."""
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.colour, str) or not re.fullmatch(
+            "#([0-9a-fA-F]{3}){1,2}", self.colour
+        ):
+            raise UsageError(f"A site's colour is written like #0f766e, not {self.colour!r}.")
+        if self.language not in (None, *LANGUAGES):
+            raise UsageError(f"A site's language is one of {LANGUAGES}, not {self.language!r}.")
+        if not isinstance(self.status, Mapping) or not all(
+            map(_is_text, (self.name, self.greeting, *self.status.values()))
+        ):
+            raise UsageError(
+                "A site's name, greeting and status for each tool are each a string, "
+                'or {"en": ..., "pl": ...}.'
+            )
+        for name in ("show", "inbox", "close", "adopt"):
+            if getattr(self, name) is not None and not callable(getattr(self, name)):
+                raise UsageError(f"A site's {name} must be a function.")
+        if not isinstance(self.jobs, Mapping) or not all(
+            callable(job) and isinstance(seconds, int | float) and seconds > 0
+            for job, seconds in self.jobs.items()
+        ):
+            raise UsageError("A site's jobs map functions to seconds, as in {sync: 900}.")
+
+
+def in_language(text: Text, language: str) -> str:
+    return text if isinstance(text, str) else text.get(language, next(iter(text.values())))
+
+
+def _is_text(text: object) -> bool:
+    if isinstance(text, Mapping):
+        return bool(text) and all(isinstance(words, str) for words in text.values())
+    return isinstance(text, str)

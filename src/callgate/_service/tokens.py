@@ -1,0 +1,68 @@
+"""Tokens, and the secret that signs them."""
+
+import os
+import secrets
+import time
+from typing import Any
+
+import jwt
+import platformdirs
+from filelock import FileLock
+
+from callgate import UsageError
+
+SHORTEST_SECRET = 32  # any visitor gets a token, against which a short one can be guessed offline
+LONGEST_USER = 254
+_GUEST_SECONDS = 30 * 86400
+
+
+class Tokens:
+    def __init__(self) -> None:
+        self.secret = (os.environ.get("CALLGATE_SECRET") or _own_secret()).encode()
+        if len(self.secret) < SHORTEST_SECRET:
+            raise UsageError(
+                f"CALLGATE_SECRET needs {SHORTEST_SECRET} characters or more. "
+                "`openssl rand -hex 32` makes one."
+            )
+
+    def issue(self, user: str, seconds: float, **claims: object) -> str:
+        if not _is_user(user):
+            raise UsageError(f"A user's name has 1 to {LONGEST_USER} printable characters.")
+        return jwt.encode({"sub": user, "exp": int(time.time() + seconds), **claims}, self.secret)
+
+    def guest(self) -> str:
+        return self.issue(f"guest-{secrets.token_hex(16)}", _GUEST_SECONDS, guest=True)
+
+    def context(self, token: str) -> dict[str, Any] | None:
+        """Who holds this token, or `None` if it is not valid."""
+        try:
+            # A site whose clock is ahead of ours would otherwise have its tokens refused.
+            checks: Any = {"require": ["sub", "exp"], "verify_iat": False}
+            claims = jwt.decode(token, self.secret, ["HS256"], options=checks)
+        except jwt.InvalidTokenError:
+            return None
+        if not _is_user(claims["sub"]):
+            return None
+        if claims.get("guest") is True:
+            return {"user": claims["sub"], "guest": True}
+        if claims.get("role") == "staff":
+            return {"user": claims["sub"], "role": "staff"}
+        return {"user": claims["sub"]}
+
+
+def _is_user(user: str) -> bool:
+    return bool(user.strip()) and len(user) <= LONGEST_USER and user.isprintable()
+
+
+def _own_secret() -> str:
+    """A random secret for this account on this machine, made at first need."""
+    path = platformdirs.user_data_path("callgate", appauthor=False) / "secret"
+    try:
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with FileLock(path.with_suffix(".lock"), timeout=30):
+            path.touch(mode=0o600)
+            if not path.stat().st_size:
+                path.write_text(secrets.token_hex(32), encoding="ascii")
+            return path.read_text(encoding="utf-8").strip()
+    except OSError as error:
+        raise UsageError(f"Set CALLGATE_SECRET: {path} cannot hold one ({error}).") from None

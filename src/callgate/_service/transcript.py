@@ -1,0 +1,176 @@
+"""A conversation as its customer may see it, in AG-UI's messages. Nothing else is sent to them."""
+
+import json
+from itertools import islice
+from typing import Any
+
+from ag_ui.core import (
+    ActivityMessage,
+    AssistantMessage,
+    FunctionCall,
+    Interrupt,
+    Message,
+    ToolCall,
+    ToolMessage,
+    UserMessage,
+)
+
+from callgate import Call, Run
+from callgate._service.conversations import Conversation, typed
+from callgate._service.site import Card, Site, Source, in_language
+from callgate._service.words import words
+from callgate._util.logs import log_exception
+
+_MOST_SHOWN = 12
+_ANSWER_SCHEMA = {
+    "type": "object",
+    "properties": {"approved": {"type": "boolean"}},
+    "required": ["approved"],
+}
+
+
+def call_key(run_id: str, call: Call) -> str:
+    """A call's own id is unique only in its run. This one is also its interrupt's."""
+    return f"{run_id}:{call.id}"
+
+
+def text_key(run_id: str, number: int) -> str:
+    return f"{run_id}.{number}"
+
+
+def question_key(run: Run) -> str:
+    return run.messages[0].id or run.id
+
+
+def approver(call: Call) -> str:
+    return call.approver or "staff"
+
+
+def calls_in(run: Run, message: object) -> list[Call]:
+    """A reply's calls, and those that wait inside a sub-agent that it called."""
+    asked = [each["id"] for each in getattr(message, "tool_calls", ())]
+    inside = tuple(f"{call_id}/" for call_id in asked)
+    return [call for call in run.calls if call.id in asked or call.id.startswith(inside)]
+
+
+def interrupts(run: Run) -> list[Interrupt]:
+    return [
+        Interrupt(
+            id=call_key(run.id, call),
+            reason="tool_call",
+            tool_call_id=call_key(run.id, call),
+            message=_sentence(call),
+            response_schema=_ANSWER_SCHEMA,
+            metadata={"approver": approver(call)},
+        )
+        for call in run.pending
+    ]
+
+
+class Transcript:
+    """A message has the same id each time that it is made."""
+
+    def __init__(self, site: Site, language: str) -> None:
+        self._site = site
+        self._language = language
+        self._words = words("chat", language)
+
+    def status(self, call: Call | None) -> str:
+        if call is None:
+            return self._words["thinking"]
+        return in_language(self._site.status.get(call.name, self._words["working"]), self._language)
+
+    def of_conversation(self, conversation: Conversation) -> list[Message]:
+        messages: list[Message] = []
+        for run in conversation.runs:
+            messages += [UserMessage(id=question_key(run), content=typed(run)), *self.of_run(run)]
+            messages += [
+                UserMessage(id=note.id, content=note.text)
+                if note.kind == "user"
+                else AssistantMessage(id=note.id, name="staff", content=note.text)
+                for note in conversation.said_after(run)
+            ]
+        return messages
+
+    def of_run(self, run: Run) -> list[Message]:
+        """All that followed the question."""
+        messages: list[Message] = []
+        texts = 0
+        replies = [message for message in run.messages if message.type == "ai"]
+        for reply in replies:
+            if reply.text.strip():
+                messages.append(AssistantMessage(id=text_key(run.id, texts), content=reply.text))
+                texts += 1
+            for call in calls_in(run, reply):
+                messages += self.of_call(run.id, call)
+        answered = replies and replies[-1].text.strip() and not calls_in(run, replies[-1])
+        moved_on = run.reason == "interrupted" and any(call.approver for call in run.calls)
+        if run.status in ("done", "stopped") and not answered and not moved_on:
+            last = (run.status == "done" and run.output.strip()) or self._words["no_answer"]
+            messages.append(AssistantMessage(id=text_key(run.id, texts), content=last))
+        return messages
+
+    def of_call(self, run_id: str, call: Call) -> list[Message]:
+        key = call_key(run_id, call)
+        put_to_a_person = call.approver or call.outcome == "pending"
+        arguments = call.arguments if put_to_a_person and not call.edited else {}
+        function = FunctionCall(name=call.name, arguments=json.dumps(arguments, default=str))
+        messages: list[Message] = [
+            AssistantMessage(id=key, tool_calls=[ToolCall(id=key, function=function)])
+        ]
+        if put_to_a_person:
+            asked = {
+                "interruptId": key,
+                "text": _sentence(call),
+                "approver": approver(call),
+                "state": _state(call),
+            }
+            messages.append(
+                ActivityMessage(id=f"{key}.asked", activity_type="confirmation", content=asked)
+            )
+        if call.result is not None:
+            outcome = json.dumps({"outcome": call.outcome})
+            messages.append(ToolMessage(id=f"{key}.result", tool_call_id=key, content=outcome))
+        if call.outcome == "ok" and any((shown := self._shown(call)).values()):
+            messages.append(
+                ActivityMessage(id=f"{key}.shown", activity_type="shown", content=shown)
+            )
+        return messages
+
+    def _shown(self, call: Call) -> dict[str, Any]:
+        if self._site.show is None:
+            return {}
+        try:
+            items = list(islice(self._site.show(call, self._language) or (), _MOST_SHOWN))
+            return {
+                "cards": [_plain(item) for item in items if isinstance(item, Card)],
+                "sources": [_plain(item) for item in items if isinstance(item, Source)],
+            }
+        except Exception as error:
+            log_exception(f"The site's show failed for {call.name}", error, {})
+            return {}
+
+
+def _sentence(call: Call) -> str:
+    if call.description:
+        return call.description
+    arguments = {} if call.edited else call.arguments
+    listed = ", ".join(f"{name.replace('_', ' ')}: {value}" for name, value in arguments.items())
+    return call.name.replace("_", " ").capitalize() + (f" ({listed})" if listed else "")
+
+
+def _state(call: Call) -> str:
+    if call.outcome in ("pending", "declined"):
+        return call.outcome
+    return "approved" if call.approved and call.outcome != "interrupted" else "dropped"
+
+
+def _plain(item: Card | Source) -> dict[str, Any]:
+    """Its fields as text, less the empty ones and any address that a browser would run."""
+    fields: dict[str, Any] = {name: str(value) for name, value in vars(item).items() if value}
+    if isinstance(item, Card) and item.facts:
+        fields["facts"] = {str(k): str(v) for k, v in item.facts.items() if v not in (None, "")}
+    for name in ("url", "image"):
+        if not fields.get(name, "").lower().startswith(("https://", "http://")):
+            fields.pop(name, None)
+    return fields

@@ -1,0 +1,1 @@
+"""Plumbing for the kernel and the add-ons alike. It knows nothing of agents."""

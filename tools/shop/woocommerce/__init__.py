@@ -1,5 +1,0 @@
-"""A live WooCommerce shop, through its REST API v3."""
-
-from tools.shop.woocommerce.shop import Shop
-
-__all__ = ["Shop"]
