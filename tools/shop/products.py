@@ -6,7 +6,7 @@ from typing import Any
 
 import sqlalchemy as sa
 from langchain_core.tools import tool
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from callgate import ToolError, policy
 from shop import settings
@@ -18,6 +18,7 @@ from shop.search import FILLER, index_of
 from shop.text import words
 
 CANDIDATES_SHOWN = 8
+MAX_QUANTITY = 1_000_000
 _SPARE = 5  # read beyond the limit, since a live shop may have hidden or repriced some
 # The results of one search share these.
 _DETAILS_CHARS, _ATTRIBUTES = 1_500, 40
@@ -47,6 +48,18 @@ class ProductArguments(BaseModel):
     )
 
 
+class PriceArguments(ProductArguments):
+    quantity: int = Field(
+        default=1, ge=1, le=MAX_QUANTITY, description="How many they want to buy.", examples=[3]
+    )
+
+    @field_validator("quantity", mode="before")
+    @classmethod
+    def _one_if_null(cls, given: object) -> object:
+        """Models send null for an argument that they do not need."""
+        return 1 if given is None else given
+
+
 class SearchArguments(BaseModel):
     model_config = ConfigDict(coerce_numbers_to_str=True, allow_inf_nan=False)
 
@@ -70,10 +83,13 @@ class SearchArguments(BaseModel):
 
 
 @policy(read_only=True)
-@tool(args_schema=ProductArguments)
-def get_price(product: str) -> dict[str, Any]:
+@tool(args_schema=PriceArguments)
+def get_price(product: str, quantity: int = 1) -> dict[str, Any]:
     """Get one product's price. Call for each to compare or sum. Not for delivery."""
-    return _look_up(product)
+    found = _look_up(product)
+    if "results" in found:
+        return {"results": [_with_total(each, quantity) for each in found["results"]]}
+    return _with_total(found, quantity)
 
 
 @policy(read_only=True)
@@ -158,7 +174,15 @@ def _look_up(product: str) -> dict[str, Any]:
         return offer(now[0], detail=True) | links(now[0])
     offers = [offer(each) for each in now]
     result = {"note": "No single match. Ask which one is meant.", "candidates": offers}
-    return result | ({"total": found.total} if found.total > len(found.keys) else {})
+    return result | ({"matches": found.total} if found.total > len(found.keys) else {})
+
+
+def _with_total(found: dict[str, Any], quantity: int) -> dict[str, Any]:
+    """Only a single price has a total. The result's own `quantity` is the stock."""
+    if found.get("price") is None or "price_from" in found:
+        return found
+    total = {"total": found["price"] * quantity}
+    return found | total | ({"total_for": quantity} if quantity > 1 else {})
 
 
 def _catalogue(db: sa.Connection) -> Backend:
