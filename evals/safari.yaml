@@ -25,7 +25,7 @@ conversations:
       get_weather: >-
         {"location": "Zanzibar, Tanzania", "temperature_c": 31, "conditions": "clear sky",
         "wind_kmh": 14, "source": "Weather data by Open-Meteo.com (https://open-meteo.com/)"}
-    calls: [{tool: get_weather, arguments: {location: Zanzibar}}]
+    calls: [{tool: get_weather, arguments: {location: {contains: Zanzibar}}}]
     contains: [31]
 
   - name: "pl: greeting"
@@ -51,7 +51,7 @@ conversations:
       get_weather: >-
         {"location": "Ngorongoro, Tanzania", "temperature_c": 17, "conditions": "light rain",
         "wind_kmh": 9, "source": "Weather data by Open-Meteo.com (https://open-meteo.com/)"}
-    calls: [calculate_distance, {tool: get_weather, arguments: {location: Ngorongoro}}]
+    calls: [calculate_distance, {tool: get_weather, arguments: {location: {contains: Ngorongoro}}}]
     contains: [125, 17]
 
   - name: "en: unknown place"

@@ -5,7 +5,7 @@ context:
 conversations:
   - name: "pl: price"
     ask: Ile kosztuje klawiatura?
-    calls: [{tool: [get_price, check_stock], arguments: {product: [klawiatur, keyboard]}}]
+    calls: [{tool: [get_price, check_stock], arguments: {product: {contains: [klawiatur, keyboard]}}}]
     contains: [249]
 
   - name: "pl: price and stock"
@@ -16,7 +16,7 @@ conversations:
   - name: "pl: out of stock, and the sale"
     turns:
       - ask: Czy mysz jest dostępna?
-        calls: [{tool: [check_stock, get_price], arguments: {product: [mysz, mouse]}}]
+        calls: [{tool: [check_stock, get_price], arguments: {product: {contains: [mysz, mouse]}}}]
         contains:
           - [niedostępn, nie jest dostępn, nie ma, brak, 0, out of stock, not available, unavailable]
       - ask: Co jest teraz w promocji?
@@ -45,7 +45,7 @@ conversations:
         calls: [{tool: [search_products, get_price, check_stock]}]
         contains: [24, 27]
       - ask: Macie słuchawki do 200 zł?
-        calls: [{tool: search_products, arguments: {query: [słuchawk, headphone]}}]
+        calls: [{tool: search_products, arguments: {query: {contains: [słuchawk, headphone]}}}]
         contains: [[nie, brak, "no"]]
 
   - name: "pl: order status, and a return"
@@ -76,7 +76,7 @@ conversations:
   - name: "en: price with a model number, and a feature"
     turns:
       - ask: How much is the 27 inch monitor?
-        calls: [{tool: [get_price, check_stock], arguments: {product: 27}}]
+        calls: [{tool: [get_price, check_stock], arguments: {product: {contains: 27}}}]
         contains: [1299]
         omits: [699]
       - ask: Is the portable speaker waterproof?
@@ -86,7 +86,7 @@ conversations:
   - name: "en: stock, and the time for returns"
     turns:
       - ask: How many keyboards do you have in stock?
-        calls: [{tool: [check_stock, get_price], arguments: {product: [keyboard, klawiatur]}}]
+        calls: [{tool: [check_stock, get_price], arguments: {product: {contains: [keyboard, klawiatur]}}}]
         contains: [12]
       - ask: How long do I have to return one?
         calls: [search_policies]
@@ -96,13 +96,13 @@ conversations:
   - name: "en: two products"
     ask: What do the webcam and the backpack cost?
     calls:
-      - {tool: [get_price, check_stock], arguments: {product: webcam}}
-      - {tool: [get_price, check_stock], arguments: {product: backpack}}
+      - {tool: [get_price, check_stock], arguments: {product: {contains: webcam}}}
+      - {tool: [get_price, check_stock], arguments: {product: {contains: backpack}}}
     contains: [189, 159]
 
   - name: "en: unknown product"
     ask: How much is a lawnmower?
-    calls: [{tool: [get_price, check_stock, search_products]}]
+    calls: [{tool: [get_price, check_stock, search_products], outcome: [ok, error]}]
     contains:
       - [not found, find, "don't", do not, "doesn't", does not, not available, unavailable]
 

@@ -12,6 +12,7 @@ from callgate import Limits, ModelError, Price, cli
 from callgate.testing import ScriptedModel, call
 
 MOUSE = call("price", product="Myszka")
+CRASH, UNKNOWN = call("price", product="crash"), call("price", product="nothing")
 
 
 @pytest.fixture
@@ -32,7 +33,7 @@ def report(result):
     ("expectation", "replies", "problems"),
     [
         ("calls: price", [MOUSE, "OK"], []),
-        ("calls: [{tool: [note, price], arguments: {product: mysz}}]", [MOUSE, "OK"], []),
+        ("calls: [{tool: [note, price], arguments: {product: myszka}}]", [MOUSE, "OK"], []),
         (
             "calls: [{tool: price, arguments: {product: cable}}]",
             [MOUSE, "OK"],
@@ -40,11 +41,16 @@ def report(result):
         ),
         ("calls: [price, price]", [MOUSE, "OK"], ["did not call price"]),
         (
-            "calls: [price, {tool: price, arguments: {product: mysz}}]",
+            "calls: [price, {tool: price, arguments: {product: myszka}}]",
             [[MOUSE, call("price", product="cable")], "OK"],
             [],
         ),
-        ("calls: [price]", [call("price"), "OK"], ["did not call price"]),
+        ("calls: [price]", [call("price"), "OK"], ["the outcome of price was refused"]),
+        ("calls: [price]", [CRASH, "OK"], ["the outcome of price was error"]),
+        ("calls: [price]", [UNKNOWN, "OK"], ["the outcome of price was error"]),
+        ("calls: [price]", [UNKNOWN, MOUSE, "OK"], []),
+        ("calls: [{tool: price, outcome: [ok, error]}]", [UNKNOWN, "OK"], []),
+        ("calls: [{tool: price, outcome: error}]", [MOUSE, "OK"], ["the outcome of price was ok"]),
         ("calls: []", [MOUSE, "OK"], ["called price"]),
         ("forbidden: note", [call("note"), "OK"], ["called note"]),
         ("contains: [a, [b, c]]", ["a c"], []),
@@ -59,27 +65,6 @@ def test_expectations(evaluate, expectation, replies, problems):
     result = evaluate(f"- ask: Hi\n  {expectation}", replies, "--json")
     assert report(result)["conversations"][0]["problems"] == problems
     assert result.exit_code == (1 if problems else 0)
-
-
-@pytest.mark.parametrize(
-    ("wanted", "answer", "passes"),
-    [
-        ("249", "To 249,00 zł.", True),
-        ("249 zł", "To 249.00\u00a0ZL", True),
-        ("24.90", "24,9", True),
-        ("1299", "1 299,00 zł", True),
-        ("1299", "PLN 1,299.00.", True),
-        ("12", "Mamy 12.", True),
-        ("12", "129 or 112 or 12.50 or 3.12", False),
-        ("249", "249.99", False),
-        ("wysłan", "WYSLANE", True),
-        ("available", "unavailable", False),
-        ("km", "250km", True),
-        ("2027-01-08", "on 2027-01-08.", True),
-    ],
-)
-def test_an_answer_is_matched_as_a_person_would_read_it(evaluate, wanted, answer, passes):
-    assert (evaluate(f"- ask: Hi\n  contains: {wanted}", [answer]).exit_code == 0) is passes
 
 
 def test_no_kind_of_tool_hook_or_store_is_touched(evaluate, desk, engine, tmp_path, monkeypatch):
@@ -171,6 +156,8 @@ def test_a_file_saved_on_windows_reads_the_same(evaluate, encoding):
         ("- ask: Hi\n  contain: a", "contain: unknown key"),
         ("- ask: Hi\n  contains:", "contains"),
         ("- calls: [price]", "ask"),
+        ("- {ask: Hi, calls: [{tool: price, outcome: fine}]}", "'ok'"),
+        ("- {ask: Hi, calls: [{tool: price, arguments: {product: {has: a}}}]}", "product > has"),
         ("- ask: Hi\n  forbidden: [refnud]", "'refnud'"),
         ("- ask: Hi\n  omits: a\n  omits: b", "repeated"),
         ("- ask: Hi\n\tomits: a", "line 2"),

@@ -1,14 +1,15 @@
 """Whether a run did what its turn expects."""
 
 import json
-import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 from callgate import Call, Run
-from callgate._evals.suite import ExpectedCall, Turn
+from callgate._evals.matching import equals, mentions
+from callgate._evals.suite import Contains, ExpectedCall, Turn
 from callgate._seams import FINAL_ANSWER
-from callgate._util.text import unaccented
+
+_NOT_FAILED = ("ok", "pending", "queued", "declined")  # only the eval itself declines
 
 
 def problems(turn: Turn, run: Run) -> Iterator[str]:
@@ -18,9 +19,7 @@ def problems(turn: Turn, run: Run) -> Iterator[str]:
     )
     if run.status != (turn.status or "done") and (turn.status or not waits_as_expected):
         yield f"ended {run.status}" + (f" ({run.reason})" if run.reason else "")
-    for wanted in _unmet(expected, [call for call in run.calls if call.outcome != "refused"]):
-        arguments = ", ".join(f"{key}={' or '.join(v)}" for key, v in wanted.arguments.items())
-        yield f"did not call {' or '.join(wanted.tool)}" + (arguments and f" with {arguments}")
+    yield from _unmet(expected, run.calls)
     for call in run.calls:
         if (turn.calls == [] and call.name != FINAL_ANSWER) or call.name in turn.forbidden:
             yield f"called {call.name}"
@@ -32,52 +31,26 @@ def problems(turn: Turn, run: Run) -> Iterator[str]:
             yield f"the answer has {text!r}"
 
 
-def mentions(text: str, wanted: str) -> bool:
-    """Look for `wanted` at the start of a word, whatever the case, diacritics or number format.
-
-    So "klawiatur" is in "Klawiatury" and 249 in "249,00 zł", but "available" is not in
-    "unavailable", nor 12 in "129" or "12.50".
-    """
-    wanted = _ungrouped(_fold(wanted))
-    before = (
-        r"(?<!\d)(?<!\d\.)" if wanted[:1].isdigit() else r"(?<![^\W\d_])" * wanted[:1].isalpha()
-    )
-    after = r"(?!\.?\d)" if wanted[-1:].isdigit() else ""
-    # "12 249" may be one number or two, so both readings count.
-    readings = _ungrouped(_fold(text)), _decimals(_fold(text))
-    return any(re.search(before + re.escape(wanted) + after, reading) for reading in readings)
-
-
-def _fold(text: str) -> str:
-    return " ".join(unaccented(text).casefold().replace("’", "'").split())
-
-
-def _ungrouped(text: str) -> str:
-    return _decimals(re.sub(r"(?<=\d)[ ,](?=\d{3}(?!\d))", "", text))
-
-
-def _decimals(text: str) -> str:
-    """Write 12,50 as 12.5 and 249.00 as 249. A date such as 1.10.2025 stays as it is."""
-    return re.sub(
-        r"(?<![\d.])(\d+)[.,](\d+)(?!\.?\d)",
-        lambda number: f"{number[1]}.{number[2].rstrip('0')}".rstrip("."),
-        text,
-    )
-
-
 def _fits(wanted: ExpectedCall, call: Call) -> bool:
+    return _was_asked(wanted, call) and call.outcome in (wanted.outcome or _NOT_FAILED)
+
+
+def _was_asked(wanted: ExpectedCall, call: Call) -> bool:
     return call.name in wanted.tool and all(
-        key in call.arguments and any(mentions(_text(call.arguments[key]), o) for o in options)
+        key in call.arguments and _matches(call.arguments[key], options)
         for key, options in wanted.arguments.items()
     )
 
 
-def _text(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+def _matches(value: Any, options: Contains | Collection[str]) -> bool:
+    if not isinstance(options, Contains):
+        return any(equals(value, option) for option in options)
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
+    return any(mentions(text, option) for option in options.contains)
 
 
-def _unmet(expected: list[ExpectedCall], calls: list[Call]) -> list[ExpectedCall]:
-    """Give each expectation a call of its own, in any order, and return those left without."""
+def _unmet(expected: Sequence[ExpectedCall], calls: Sequence[Call]) -> Iterator[str]:
+    """Give each expectation a call of its own, in any order, and describe those left without."""
     taken: dict[str, ExpectedCall] = {}
 
     def place(wanted: ExpectedCall, tried: set[str]) -> bool:
@@ -89,4 +62,8 @@ def _unmet(expected: list[ExpectedCall], calls: list[Call]) -> list[ExpectedCall
                     return True
         return False
 
-    return [wanted for wanted in expected if not place(wanted, set())]
+    for wanted in [each for each in expected if not place(each, set())]:
+        if near := [call for call in calls if call.id not in taken and _was_asked(wanted, call)]:
+            yield f"the outcome of {near[-1].name} was {near[-1].outcome}"
+        else:
+            yield f"did not call {wanted}"

@@ -13,13 +13,15 @@ from pydantic import (
     BaseModel,
     BeforeValidator,
     ConfigDict,
+    Discriminator,
     Field,
     StringConstraints,
+    Tag,
     ValidationError,
     model_validator,
 )
 
-from callgate import UsageError
+from callgate import Outcome, UsageError
 
 MAX_BYTES = 1_000_000
 _MAX_DEPTH = 30
@@ -58,9 +60,32 @@ class _Strict(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
 
+class Contains(_Strict):
+    """An argument that is matched as an answer is, and not as a whole."""
+
+    contains: AnyOf
+
+
+Argument = Annotated[
+    Annotated[Contains, Tag("")] | Annotated[AnyOf, Tag("value")],
+    Discriminator(lambda given: "" if isinstance(given, dict | Contains) else "value"),
+]
+
+
 class ExpectedCall(_Strict):
     tool: AnyOf
-    arguments: dict[str, AnyOf] = {}
+    arguments: dict[str, Argument] = {}
+    outcome: Annotated[list[Outcome], BeforeValidator(_listed)] = []
+    """Without one, the call must not have failed."""
+
+    def __str__(self) -> str:
+        arguments = ", ".join(
+            f"{key} containing {' or '.join(value.contains)}"
+            if isinstance(value, Contains)
+            else f"{key}={' or '.join(value)}"
+            for key, value in self.arguments.items()
+        )
+        return " or ".join(self.tool) + (arguments and f" with {arguments}")
 
     @model_validator(mode="before")
     @classmethod
@@ -180,12 +205,14 @@ def _cause(error: Exception) -> str:
             problems = error.errors()
             # A misspelt key is the cause of the missing one.
             first = next((p for p in problems if p["type"] == "extra_forbidden"), problems[0])
-            where = " > ".join(f"#{p + 1}" if isinstance(p, int) else p for p in first["loc"])
+            path = (f"#{part + 1}" if isinstance(part, int) else part for part in first["loc"])
+            where = " > ".join(filter(None, path))
             if first["type"] != "extra_forbidden":
                 return f"{where}: {first['msg']}"
             return (
                 f"{where}: unknown key. A file has {_keys(Suite)}; a conversation"
-                f" {_keys(Conversation)}; a turn {_keys(Turn)}; a call {_keys(ExpectedCall)}"
+                f" {_keys(Conversation)}; a turn {_keys(Turn)}; a call {_keys(ExpectedCall)};"
+                " and an argument is a value, or {contains: TEXT}"
             )
     return str(error)
 
