@@ -12,10 +12,12 @@ class ToolError(Exception):
     """A tool's failure, in words that the model may read.
 
     `retryable=True` promises that nothing took effect, so the gate may try the call again.
+    `code` names the cause for programs, and reaches the model as `reason`.
     """
 
-    def __init__(self, message: str, *, retryable: bool = False) -> None:
+    def __init__(self, message: str, *, retryable: bool = False, code: str | None = None) -> None:
         super().__init__(message)
+        self.code = code
         self.retryable = retryable
 
 

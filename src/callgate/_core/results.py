@@ -5,6 +5,8 @@ from dataclasses import dataclass, field, replace
 from functools import reduce
 from typing import Any, Literal, TypeAlias
 
+from callgate._errors import ToolError
+
 Outcome: TypeAlias = Literal[
     "pending",  # waits for a person's decision
     "queued",  # admitted, and waits for its turn or for a decision on another call
@@ -46,6 +48,8 @@ class Result:
     code: Code | None = None
     message: str = ""
     """A failure's own words."""
+    reason: str | None = None
+    """The tool's own code for the failure."""
     in_doubt: bool = False
     """It failed, but may have taken effect."""
     notes: tuple[str, ...] = ()
@@ -89,7 +93,7 @@ class Result:
         body, most = self.body, max(most, _SHORTEST_FAILURE)
         room = most - _ENVELOPE_CHARS
         while len(body) > most and room:  # escapes make a message longer
-            body, room = _envelope(shortened(self.message, room), self.code), room // 2
+            body, room = _envelope(shortened(self.message, room), self.code, self.reason), room // 2
         return replace(self, body=body)
 
 
@@ -99,7 +103,14 @@ def kept_json(text: str) -> str:
 
 
 def failure(outcome: Outcome, code: Code, message: str, *, in_doubt: bool = False) -> Result:
-    return Result(outcome, _envelope(message, code), code, message, in_doubt)
+    return Result(outcome, _envelope(message, code), code, message, in_doubt=in_doubt)
+
+
+def tool_error(outcome: Outcome, error: Exception) -> Result:
+    """A failure in the words of the tool, or of its `check`."""
+    reason = getattr(error, "code", None) if isinstance(error, ToolError) else None
+    body = _envelope(str(error), "TOOL_ERROR", reason := reason and str(reason)[:100])
+    return Result(outcome, body, "TOOL_ERROR", str(error), reason)
 
 
 def refusal(code: Code, message: str) -> Result:
@@ -138,8 +149,9 @@ def with_note(text: str, note: str) -> str:
     return encodable(json.dumps(value, ensure_ascii=False))
 
 
-def _envelope(message: str, code: Code) -> str:
-    return encodable(json.dumps({"error": message, "code": code}, ensure_ascii=False))
+def _envelope(message: str, code: Code, reason: str | None = None) -> str:
+    fields = {"error": message, "code": code, **({"reason": reason} if reason else {})}
+    return encodable(json.dumps(fields, ensure_ascii=False))
 
 
 INTERRUPTED = failure("interrupted", "INTERRUPTED", "The run ended first. This call had no effect.")

@@ -124,7 +124,8 @@ def definition(tool: BaseTool) -> Json:
             parameters = {k: v for k, v in parameters.items() if k not in ("$defs", "definitions")}
     parameters = flattened(mapped(parameters, mended))
     function = {"name": tool.name, "description": tool.description, "parameters": parameters}
-    return {"type": "function", "function": function}
+    extras = {"extras": tool.extras} if tool.extras else {}  # a provider's own fields
+    return {"type": "function", "function": function, **extras}
 
 
 def flattened(schema: Json) -> Json:

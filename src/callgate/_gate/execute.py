@@ -10,7 +10,7 @@ from langchain_core.tools import ToolException
 
 from callgate._core.ledger import SavedCall
 from callgate._core.policy import context
-from callgate._core.results import Result, failure, unknown
+from callgate._core.results import Result, failure, tool_error, unknown
 from callgate._errors import OutcomeUnknownError, ToolError
 from callgate._gate.tools import GatedTool
 from callgate._gate.values import UnshowableError
@@ -76,7 +76,7 @@ async def _attempt(
         cause = str(error)
         return failure("error", "TOOL_ERROR", cause) if read_only else unknown(cause), read_only
     except (ToolError, ToolException) as error:
-        return failure("error", "TOOL_ERROR", str(error)), getattr(error, "retryable", False)
+        return tool_error("error", error), getattr(error, "retryable", False)
     except KeyboardInterrupt:
         raise
     except BaseException as error:  # the tool's own: nothing is awaited here

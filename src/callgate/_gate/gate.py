@@ -14,7 +14,7 @@ from callgate._core.arguments import InvalidArgumentsError
 from callgate._core.ledger import SavedCall
 from callgate._core.policy import Context, Policy, Rule
 from callgate._core.records import Limits
-from callgate._core.results import Code, refusal
+from callgate._core.results import Code, refusal, tool_error
 from callgate._errors import ToolError
 from callgate._gate.tools import GatedTool
 from callgate._util.background import call_hook
@@ -145,7 +145,7 @@ def _refusing(call: SavedCall, case: Case) -> Iterator[None]:
     except InvalidArgumentsError as error:
         call.end(refusal("INVALID_ARGUMENTS", f"Invalid arguments for {call.name}. {error}"))
     except (ToolError, ToolException) as error:
-        call.end(refusal("TOOL_ERROR", str(error)).cut(case.limits.result_chars))
+        call.end(tool_error("refused", error).cut(case.limits.result_chars))
     except Exception as error:
         log_exception(f"Checking a call of {call.name} failed", error, case.context)
         call.end(refusal("INTERNAL_ERROR", "The call could not be checked, so it did not run."))

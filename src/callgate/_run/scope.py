@@ -105,6 +105,8 @@ class Scope:
         config = (self.caller.config or RunnableConfig()).copy()
         config.pop("run_id", None)  # these two name the whole run, not each part of it
         config.pop("run_name", None)
+        if self.settings.metadata:
+            config["metadata"] = {**self.settings.metadata, **(config.get("metadata") or {})}
         if callbacks is not None:
             config["callbacks"] = callbacks
         return config

@@ -51,6 +51,8 @@ class Settings:
     """For runs that name none."""
     prices: Mapping[str, Price] | None = None
     """By model name. They go before the bundled price list."""
+    metadata: Mapping[str, Any] | None = None
+    """Added to the `metadata` of LangChain's config, for the model, the tools and callbacks."""
     on_stop: Callable[[Run, Context], object] | None = None
     """Called, sync or async, as a run stops by itself. A crash can repeat it: key on `run.id`."""
     on_forget: Callable[..., object] | None = None
@@ -66,6 +68,7 @@ def check_settings(settings: Settings) -> None:
         ("name", isinstance(settings.name, str) and settings.name, "a string, and not empty"),
         ("limits", isinstance(settings.limits, Limits), "a Limits(...)"),
         ("store", store is None or hasattr(store, "pending"), "a Store(url)"),
+        ("metadata", isinstance(settings.metadata, Mapping | None), "a mapping"),
         ("prices", priced, "a mapping of model names to Price(...)"),
         *((name, hook is None or callable(hook), "a function") for name, hook in hooks.items()),
     ):
