@@ -43,7 +43,7 @@ def test_responses_is_used_where_tools_need_it(serve, desk, name, options, path)
 
 
 def test_responses_replays_reasoning_and_calls_together_and_in_order(serve, desk):
-    reasoning = {"type": "reasoning", "id": "rs_1", "summary": []}
+    reasoning = {"type": "reasoning", "id": "rs_1", "summary": [], "encrypted_content": "gAAAA"}
     calls = [function_call("pay", "amount=5", "a"), function_call("pay", '{"amount": 7}', "a")]
     calls[1]["id"] = "fc_b"
     server = serve(responses(reasoning, *calls), ANSWER)

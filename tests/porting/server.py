@@ -1,10 +1,12 @@
-"""OpenAI's Chat Completions on loopback, playing given replies to each question."""
+"""OpenAI's Chat Completions and Responses on loopback, playing given replies to each question."""
 
 import json
 import re
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from tests.models import wire
 
 USAGE = {"prompt_tokens": 7, "completion_tokens": 3, "total_tokens": 10}
 
@@ -17,10 +19,41 @@ def arguments(call, tools):
     return json.dumps(dict.fromkeys(tool["parameters"]["properties"], call["args"]))
 
 
+def as_messages(items):
+    """The roles of Responses' items. A reply's text and calls are one message."""
+    messages = []
+    for item in items:
+        role = item.get("role") or ("tool" if item["type"].endswith("output") else "assistant")
+        if not (role == "assistant" and messages and messages[-1]["role"] == role):
+            messages.append({"role": role, "content": item.get("content")})
+    return messages
+
+
 class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.requests.append(request)
+        respond = self.response if self.path.endswith("/responses") else self.completion
+        kind, body = respond(request)
+        self.send_response(200)
+        self.send_header("Content-Type", kind)
+        self.end_headers()
+        self.wfile.write(body.encode())
+
+    def response(self, request):
+        tools = [{"function": tool} for tool in request.get("tools", ())]
+        message = self.reply_to(as_messages(request["input"]), tools)
+        output = [
+            wire.function_call(call["function"]["name"], call["function"]["arguments"], call["id"])
+            for call in message.get("tool_calls", ())
+        ]
+        output = output or [wire.output_text(message["content"])]
+        body = wire.responses(*output, model=request["model"])(request).body
+        if request.get("stream"):
+            return "text/event-stream", b"".join(body).decode()
+        return "application/json", json.dumps(body)
+
+    def completion(self, request):
         message = self.reply_to(request["messages"], request.get("tools"))
         ending = {"index": 0, "finish_reason": "tool_calls" if "tool_calls" in message else "stop"}
         head = {"id": "reply", "model": request["model"]}
@@ -30,14 +63,9 @@ class Handler(BaseHTTPRequestHandler):
             chunks = [{"choices": [{"index": 0, "delta": delta}]} for delta in deltas]
             chunks += [{"choices": [ending | {"delta": {}}]}, {"choices": [], "usage": USAGE}]
             lines = [*(json.dumps(head | chunk) for chunk in chunks), "[DONE]"]
-            kind, body = "text/event-stream", "".join(f"data: {line}\n\n" for line in lines)
-        else:
-            choices = [ending | {"message": {"role": "assistant", **message}}]
-            kind, body = "application/json", json.dumps(head | {"choices": choices, "usage": USAGE})
-        self.send_response(200)
-        self.send_header("Content-Type", kind)
-        self.end_headers()
-        self.wfile.write(body.encode())
+            return "text/event-stream", "".join(f"data: {line}\n\n" for line in lines)
+        choices = [ending | {"message": {"role": "assistant", **message}}]
+        return "application/json", json.dumps(head | {"choices": choices, "usage": USAGE})
 
     def reply_to(self, messages, tools):
         asked = max(i for i, message in enumerate(messages) if message["role"] == "user")

@@ -2,6 +2,7 @@
 
 import inspect
 import os
+import re
 from collections.abc import Mapping
 from contextlib import aclosing
 from typing import Any
@@ -17,8 +18,9 @@ from langchain_core.runnables import Runnable, RunnableConfig, ensure_config
 from pydantic import SecretStr
 
 from callgate._errors import ModelError
+from callgate._models.defaults import openai_defaults
 from callgate._models.draft import Draft
-from callgate._models.faults import LONGEST_ATTEMPT, RETRIES, Diagnosis
+from callgate._models.faults import LONGEST_ATTEMPT, RETRIES, BadRequestError, Diagnosis
 from callgate._models.fitting import digest, fitted
 from callgate._models.messages import Chunker, as_message, content_of, ending_of, finish_of
 from callgate._models.providers import PROVIDERS, row_of
@@ -60,6 +62,8 @@ class Adapter:
         thinking = getattr(model, "thinking", None)
         thinks = isinstance(thinking, dict) and thinking.get("type") != "disabled"
         self.can_force = row.tool_choices != "ignored" and not thinks
+        self._is_openai = self.provider in ("openai", "azure") and hasattr(model, "store")
+        self._refused: set[str] = set()
         self._bind_parameters = inspect.signature(model.bind_tools).parameters
         packages = {
             kind.get_lc_namespace()[0]
@@ -70,7 +74,7 @@ class Adapter:
 
     async def fill(self, draft: Draft, request: Request, wrapping: Wrapping, stream: bool) -> None:
         """Send `request` and add the reply to `draft`."""
-        model = self._bound(request, wrapping.options)
+        model = self._bound(request, {**wrapping.options, **self._defaults(request, wrapping)})
         messages = fitted(request.messages, self._row, self.origin)
         # Where `ainvoke` would stream, as under `astream_events`, it completes cut-off arguments.
         if stream or self._would_stream(self._watchers(wrapping.config)):
@@ -79,6 +83,18 @@ class Adapter:
             reply = await model.ainvoke(messages, wrapping.config)
             draft.add(content_of(reply))
         draft.add(ending_of(reply))
+
+    def drop_refused_default(self, fault: ModelError, request: Request, wrapping: Wrapping) -> bool:
+        """Stop adding an option that the server's error names, and say whether there was one."""
+        added = self._defaults(request, wrapping) if isinstance(fault, BadRequestError) else {}
+        named = {name for name in added if re.search(rf"\b{name}\b", str(fault))}
+        self._refused |= named
+        return bool(named)
+
+    def _defaults(self, request: Request, wrapping: Wrapping) -> dict[str, Any]:
+        options = {**wrapping.options, **({"tools": request.tools} if request.tools else {})}
+        added = openai_defaults(self.model, options) if self._is_openai else {}
+        return {name: value for name, value in added.items() if name not in self._refused}
 
     def _watchers(self, config: RunnableConfig) -> AsyncCallbackManager:
         callbacks = ensure_config(config).get("callbacks")

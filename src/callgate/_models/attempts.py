@@ -70,7 +70,7 @@ class Attempts:
                 request = _chosen_in_words(request)
             elif isinstance(fault, ImageRefusedError) and any(map(has_images, request.messages)):
                 request = _blind(request, given, f"the model cannot see the image: {fault}")
-            else:
+            elif not adapter.drop_refused_default(fault, request, wrapping):
                 await asyncio.sleep(self._wait_before_retry(fault, retries, adapter, wrapping))
                 # After a result, or twice in a row, a model is silent because it thinks it is done.
                 if isinstance(fault, EmptyReplyError) and (
@@ -86,7 +86,7 @@ class Attempts:
         """Raises where there is to be no retry."""
         asked_for = wrapping.also_retried and wrapping.also_retried(self.last_error)
         if isinstance(fault, TooLongError) or not (asked_for or isinstance(fault, TransientError)):
-            raise fault
+            raise faults.reworded(fault, str(fault)) from fault.__cause__
         wait, status = getattr(fault, "wait", None), getattr(fault, "status", 0)
         if self._pacer and status == 429:
             self._pacer.slow_down(adapter.origin, wait)

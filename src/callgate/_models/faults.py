@@ -69,6 +69,10 @@ class MistakeError(ModelError):
         self.said = said
 
 
+class BadRequestError(ModelError):
+    """The server does not take the request as it is written."""
+
+
 class ChoiceRefusedError(ModelError):
     """The model does not take this `tool_choice`, as is common with thinking on."""
 
@@ -124,7 +128,7 @@ class Diagnosis:
         message = f"{'the rate limit was reached' if status == 429 else problem} {detail}."
         if advice == "true" or (passing and advice != "false"):
             return TransientError(message, wait=_retry_after(headers, error), status=status)
-        return ModelError(message)
+        return BadRequestError(message) if status in (400, 422) else ModelError(message)
 
     def of_exception(self, error: Exception) -> ModelError:
         """For whatever a LangChain chat model, or the SDK under it, may raise."""

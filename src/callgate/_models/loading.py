@@ -1,4 +1,4 @@
-"""From a name such as `groq:llama-3.3-70b-versatile` to a LangChain chat model."""
+"""From a name such as `openai:gpt-6-luna` to a LangChain chat model."""
 
 import os
 from typing import Any
@@ -12,7 +12,7 @@ from callgate._models.faults import RETRIES, TIMEOUT, Diagnosis
 from callgate._models.providers import PROVIDERS
 from callgate._util.imports import without_collecting
 
-DEFAULT_OPENAI_MODEL = "gpt-4o-mini"
+DEFAULT_OPENAI_MODEL = "gpt-6-luna"
 
 _ALIASES = {
     "azure_openai": "azure",

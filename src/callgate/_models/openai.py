@@ -13,6 +13,7 @@ from openai.types.chat import ParsedChatCompletion
 from pydantic import BaseModel, SecretStr
 
 from callgate._errors import ModelError
+from callgate._models.defaults import openai_defaults
 from callgate._models.draft import Draft, Piece
 from callgate._models.faults import Diagnosis
 from callgate._models.messages import as_chunk, as_message
@@ -73,7 +74,8 @@ class AzureChatModel(_OwnReading, AzureChatOpenAI):
 def load(name: str, url: str, key: str, options: dict[str, Any]) -> BaseChatModel:
     # Never `None`: langchain-openai would take an empty OPENAI_BASE_URL for an address.
     url = re.sub(r"/(chat/completions|responses)/?$", "", url) or "https://api.openai.com/v1"
-    return OpenAIChatModel(base_url=url, api_key=SecretStr(key), **_settings(name, options))
+    model = OpenAIChatModel(base_url=url, api_key=SecretStr(key), **_settings(name, options))
+    return _unstored(model, url)
 
 
 def load_azure(name: str, url: str, key: str, options: dict[str, Any]) -> BaseChatModel:
@@ -96,9 +98,10 @@ def load_azure(name: str, url: str, key: str, options: dict[str, Any]) -> BaseCh
     options.setdefault("azure_deployment", deployment)
     # Both are always given, or the client would fall back on OPENAI_API_KEY.
     credentials: dict[str, Any] = {"api_key": secret, "azure_ad_token": None if key else secret}
-    return AzureChatModel(
+    model = AzureChatModel(
         azure_endpoint=endpoint, api_version=version, **credentials, **_settings(name, options)
     )
+    return _unstored(model, endpoint)
 
 
 def _settings(name: str, options: dict[str, Any]) -> dict[str, Any]:
@@ -106,6 +109,16 @@ def _settings(name: str, options: dict[str, Any]) -> dict[str, Any]:
     with_effort = name.startswith(("gpt-5.4", "gpt-5.5")) and "reasoning_effort" in options
     if with_effort or _NEEDS_RESPONSES.search(name):
         settings.setdefault("use_responses_api", True)
-    if settings.get("use_responses_api") and settings.get("store") is False:
-        settings.setdefault("include", ["reasoning.encrypted_content"])
+    effort = options.get("reasoning_effort") or (options.get("reasoning") or {}).get("effort")
+    if re.match(r"gpt-[6-9]", name) and effort != "none":
+        # They are refused while the model reasons. langchain-openai knows that of gpt-5 alone.
+        settings |= {"temperature": None, "top_p": None}
     return settings
+
+
+def _unstored(model: BaseChatOpenAI, url: str) -> BaseChatOpenAI:
+    """For use outside an agent. Other servers of Chat Completions may refuse the field."""
+    if model.use_responses_api or (urlsplit(url).hostname or "").endswith("api.openai.com"):
+        for name, value in openai_defaults(model, {}).items():
+            setattr(model, name, value)
+    return model

@@ -60,6 +60,6 @@ def unwrapped(model: Any, so_far: Wrapping) -> Iterator[tuple[BaseChatModel, Wra
         yield from unwrapped(choose(model, {"configurable": fields}), so_far)
     else:
         raise ModelError(
-            "model= takes a LangChain chat model or a name such as 'openai:gpt-4o', "
+            "model= takes a LangChain chat model or a name such as 'openai:gpt-6-luna', "
             f"not {type(model).__name__}."
         )
