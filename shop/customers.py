@@ -2,10 +2,36 @@
 
 from collections.abc import Mapping
 from typing import Any
+from urllib.parse import quote
 
 from shop.text import one_line
 
 Caller = Mapping[str, Any]
+
+_UNVERIFIED = "unverified:"
+_LONGEST_ADDRESS = 254
+
+
+def identify(claims: Mapping[str, Any]) -> dict[str, str]:
+    """The user for a token. Only a verified address becomes one, since it opens its orders."""
+    account, email = claims["sub"], claims.get("email")
+    # Conversations are stored under `sub` as it is spelt, so that spelling is preferred.
+    address = account if email is None or customer(email) == customer(account) else email
+    if claims.get("email_verified") is True and _is_address(address):
+        return {"user": address}
+    if "@" in account or account.lower().startswith(_UNVERIFIED):
+        return {"user": unverified(account)}
+    return {"user": account}
+
+
+def unverified(address: str) -> str:
+    """The user for an account that only claims an address. It has no @, and so no orders."""
+    return _UNVERIFIED + quote(customer(address) or "", safe="").lower()
+
+
+def _is_address(text: object) -> bool:
+    fits = isinstance(text, str) and len(text) <= _LONGEST_ADDRESS and text.isprintable()
+    return fits and "@" in str(text)
 
 
 def customer(user: object) -> str | None:

@@ -5,6 +5,7 @@ from typing import Any
 
 from callgate import Call, Card, InboxItem, Site, Source
 from shop import notices
+from shop.customers import identify
 from shop.database import ShopError, reading
 from shop.inbox import cancellations_of, close_tickets, tickets_of
 from shop.sync import keep_fresh
@@ -129,6 +130,7 @@ SITE = Site(
     show=show,
     inbox=inbox,
     close=close,
+    identify=identify,
     adopt=adopt_tickets,
     jobs={keep_fresh: SYNC_SECONDS, notices.deliver: NOTICE_SECONDS},
 )

@@ -138,6 +138,20 @@ def test_only_a_guest_is_adopted_and_the_application_hears_of_it(serve, kiosk):
     assert moves == [(jwt.decode(guest.token, SECRET, ["HS256"])["sub"], "bob")]
 
 
+def test_a_site_turns_claims_into_the_context_or_refuses_them(serve, kiosk):
+    async def identify(claims):
+        return {"user": f"{claims['firm']}/{claims['sub']}"} if "firm" in claims else None
+
+    url = serve(site=kiosk.site(identify=identify))
+    ann, eve = Person(url, "ann", firm="acme"), Person(url, "eve", firm="acme", role="staff")
+
+    eve.decide(answer(ann.say("refund 7").interrupts[0]))
+
+    assert kiosk.effects == ["refund 7 for acme/ann"]
+    assert Person(url, "ann", firm="other").reload().texts == []
+    assert Person(url, "ann").reload().status == 401
+
+
 def ask_for_code(url, mailbox, email="Ann@Example.com"):
     challenge = http.post(f"{url}/sign-in/code?lang=pl", json={"email": email}).json()["challenge"]
     return {"challenge": challenge, "code": re.search(r"\d{6}", mailbox[-1].get_content())[0]}
@@ -153,7 +167,8 @@ def test_a_mailed_code_signs_in_once_and_never_as_staff(mailbox, url):
     signed_in = http.post(f"{url}/sign-in", json=attempt).json()
 
     claims = jwt.decode(signed_in["token"], SECRET, ["HS256"])
-    assert (claims["sub"], claims.keys()) == ("ann@example.com", {"sub", "exp"})
+    assert claims.pop("exp")
+    assert claims == {"sub": "ann@example.com", "email": "ann@example.com", "email_verified": True}
     assert http.post(f"{url}/sign-in", json=attempt).json()["code"] == "wrong_code"
 
 

@@ -1,5 +1,6 @@
 """A shop's tools, over the database that `SHOP_DATABASE_URL` names."""
 
+from shop.customers import identify
 from tools.shop.orders import (
     cancel_order,
     demo_sign_in,
@@ -22,6 +23,11 @@ TOOLS = [
     list_orders,
     request_return,
 ]
+
+# These take an address in `context["user"]` as proof of who is asking. With this, the service
+# checks that it was verified, even when it is given another `Site` than the shop's, or none.
+for _tool in (get_order_status, list_orders, cancel_order, request_return, hand_off):
+    _tool.metadata = {**(_tool.metadata or {}), "identify": identify}
 
 __all__ = [
     "TOOLS",

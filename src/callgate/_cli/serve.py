@@ -34,7 +34,7 @@ def register(app: typer.Typer, script: Script, site: Site | None) -> None:
 
     @app.command()
     def token(
-        user: Annotated[str, typer.Argument(help="Whom the token stands for.")],
+        user: Annotated[str, typer.Argument(help="Whom it is for. An address counts as verified.")],
         staff: Annotated[bool, typer.Option("--staff", help="Let it open the console.")] = False,
         hours: Annotated[int, typer.Option(min=1, max=24 * 366, help="How long it lasts.")] = 12,
     ) -> None:

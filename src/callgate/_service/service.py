@@ -38,6 +38,7 @@ class Service:
         self.site = settings.branded(site)
         self.origins = settings.origins()
         self._authenticate = authenticate
+        self._identify = site.identify or _identify_of_tools(agent)
         self.tokens = None if authenticate else Tokens()
         desk: Desk = MemoryDesk(agent._memory) if agent.store is None else agent.store._desk()
         self.conversations = Conversations(desk, agent.name)
@@ -68,17 +69,29 @@ class Service:
         """The context for this request's runs. It always has a user."""
         if self.tokens:
             scheme, _, token = request.headers.get("authorization", "").partition(" ")
-            found = self.tokens.context(token.strip()) if scheme.lower() == "bearer" else None
+            found = await self.holder_of(token.strip()) if scheme.lower() == "bearer" else None
         else:
             assert self._authenticate
             found = await call_hook(self._authenticate, request)
         if found is not None and not user_of(found):  # all such callers would share their chats
-            logger.error('authenticate must return a context with a "user", or None.')
+            logger.error('authenticate and identify must give a "user", or return None.')
             found = None
         if found is None:
             raise RefusedError(401, "unauthorized")
         language = self._wanted_language(request)
         return {"language": language, **found} if language else found
+
+    async def holder_of(self, token: str) -> Context | None:
+        """The context that a token stands for, or `None` if it is refused."""
+        if not (claims := self.tokens and self.tokens.claims(token)):
+            return None
+        context = {"user": claims["sub"]}
+        if claims.get("guest") is True:
+            context["guest"] = True
+        elif claims.get("role") == "staff":
+            context["role"] = "staff"
+        more = await call_hook(self._identify, claims) if self._identify else {}
+        return None if more is None else {**context, **more}
 
     def _wanted_language(self, request: Request) -> str | None:
         accepted = request.headers.get("accept-language", "").split(",")
@@ -94,6 +107,12 @@ class Service:
         own = request.headers.get("sec-fetch-site") == "same-origin"
         if not own and origin.partition("://")[2] != request.headers.get("host"):
             raise RefusedError(403, "origin")
+
+
+def _identify_of_tools(agent: "Agent") -> Any:
+    """Tools that trust the user's name can bring their own rule, so that no `Site` omits it."""
+    rules = ((tool.metadata or {}).get("identify") for tool in agent.tools)
+    return next(filter(callable, rules), None)
 
 
 def is_staff(caller: Context) -> bool:

@@ -15,7 +15,7 @@ from starlette.routing import Route
 from callgate._service.limits import address
 from callgate._service.mail import Mailer
 from callgate._service.refusals import RefusedError
-from callgate._service.service import Service, read
+from callgate._service.service import Handler, Service, read
 from callgate._service.site import in_language
 from callgate._service.tokens import LONGEST_USER, Tokens
 from callgate._service.words import words
@@ -45,7 +45,7 @@ class Attempt(BaseModel):
 
 
 def routes(service: Service, tokens: Tokens, mailer: Mailer | None) -> list[Route]:
-    handlers = {"/guest": partial(_guest, tokens), "/adopt": partial(_adopt, tokens)}
+    handlers: dict[str, Handler] = {"/guest": partial(_guest, tokens), "/adopt": _adopt}
     if mailer:
         handlers["/sign-in/code"] = partial(_send_code, tokens, mailer)
         handlers["/sign-in"] = partial(_check_code, tokens)
@@ -58,10 +58,10 @@ async def _guest(tokens: Tokens, service: Service, request: Request) -> dict[str
     return {"token": tokens.guest()}
 
 
-async def _adopt(tokens: Tokens, service: Service, request: Request) -> dict[str, Any]:
+async def _adopt(service: Service, request: Request) -> dict[str, Any]:
     """Whoever holds a guest's token and a user's is both."""
     caller = await service.caller(request)
-    guest = tokens.context((await read(request, Guest)).guest) or {}
+    guest = await service.holder_of((await read(request, Guest)).guest) or {}
     if adopted := bool(guest.get("guest") and not caller.get("guest")):
         await service.limiter.admit_message(request, caller)
         chats = service.conversations

@@ -4,7 +4,7 @@ import re
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from callgate import Call, UsageError
 
@@ -12,6 +12,8 @@ LANGUAGES = ("en", "pl")
 
 Text: TypeAlias = str | Mapping[str, str]
 """The same words for everyone, or `{"en": ..., "pl": ...}`."""
+
+Context: TypeAlias = Mapping[str, Any]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,6 +69,8 @@ class Site:
     inbox: Callable[[], Iterable[InboxItem] | Awaitable[Iterable[InboxItem]]] | None = None
     close: Callable[[str], object] | None = None
     """Gets the id of an inbox item that staff have finished with. Sync or async."""
+    identify: Callable[[dict[str, Any]], Context | Awaitable[Context | None] | None] | None = None
+    """Gets a valid token's claims. Returns keys to set in the context, or `None` to refuse."""
     adopt: Callable[[str, str], object] | None = None
     """Gets a guest's id and the user that they signed in as, maybe twice. Sync or async."""
     jobs: Mapping[Callable[[], object], float] = field(default_factory=dict)
@@ -86,7 +90,7 @@ class Site:
                 "A site's name, greeting and status for each tool are each a string, "
                 'or {"en": ..., "pl": ...}.'
             )
-        for name in ("show", "inbox", "close", "adopt"):
+        for name in ("show", "inbox", "close", "identify", "adopt"):
             if getattr(self, name) is not None and not callable(getattr(self, name)):
                 raise UsageError(f"A site's {name} must be a function.")
         if not isinstance(self.jobs, Mapping) or not all(

@@ -26,28 +26,25 @@ class Tokens:
             )
 
     def issue(self, user: str, seconds: float, **claims: object) -> str:
+        """A token for someone whose identity is known. An address as `user` counts as verified."""
         if not _is_user(user):
             raise UsageError(f"A user's name has 1 to {LONGEST_USER} printable characters.")
+        if "@" in user:
+            claims |= {"email": user, "email_verified": True}
         return jwt.encode({"sub": user, "exp": int(time.time() + seconds), **claims}, self.secret)
 
     def guest(self) -> str:
         return self.issue(f"guest-{secrets.token_hex(16)}", _GUEST_SECONDS, guest=True)
 
-    def context(self, token: str) -> dict[str, Any] | None:
-        """Who holds this token, or `None` if it is not valid."""
+    def claims(self, token: str) -> dict[str, Any] | None:
+        """What the token says, or `None` if it is not valid."""
         try:
             # A site whose clock is ahead of ours would otherwise have its tokens refused.
             checks: Any = {"require": ["sub", "exp"], "verify_iat": False}
             claims = jwt.decode(token, self.secret, ["HS256"], options=checks)
         except jwt.InvalidTokenError:
             return None
-        if not _is_user(claims["sub"]):
-            return None
-        if claims.get("guest") is True:
-            return {"user": claims["sub"], "guest": True}
-        if claims.get("role") == "staff":
-            return {"user": claims["sub"], "role": "staff"}
-        return {"user": claims["sub"]}
+        return claims if _is_user(claims["sub"]) else None
 
 
 def _is_user(user: str) -> bool:
