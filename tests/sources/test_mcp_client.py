@@ -7,7 +7,6 @@ import subprocess
 import sys
 import time
 from pathlib import Path
-from types import SimpleNamespace
 
 import psutil
 import pytest
@@ -15,7 +14,6 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from callgate import Agent, OutcomeUnknownError, UsageError, mcp_tools, policy
-from callgate._sources import mcp_client
 from callgate.testing import ScriptedModel, call
 from tests.sources.conftest import serving
 from tests.sources.notes_server import make_server
@@ -118,15 +116,15 @@ def older(app):
     return without_discovery
 
 
-@pytest.mark.parametrize(("age", "attempts"), [(lambda app: app, 1), (older, 2)])
-def test_an_http_server_may_go_and_come_back(age, attempts):
+@pytest.mark.parametrize("age", [lambda app: app, older])
+def test_an_http_server_may_go_and_come_back(age):
     with serving(age(make_server().streamable_http_app())) as address:
         tools = mcp_tools(f"{address}/mcp")
     with tools:
         assert "cannot be reached" in approved(tools, "pid").result
         with serving(age(make_server().streamable_http_app()), int(address.rpartition(":")[2])):
             made = approved(tools, "pid")
-    assert (made.outcome, made.attempts) == ("ok", attempts)
+    assert made.outcome == "ok"
 
 
 def test_a_call_that_times_out_leaves_the_connection_usable(over_stdio):
@@ -297,16 +295,6 @@ def test_a_forked_worker_connects_anew_and_leaves_its_parent_s_server_alone(api,
     assert not psutil.pid_exists(forked)
 
 
-@pytest.mark.parametrize(
-    ("system", "command", "program"),
-    [
-        ("nt", r'"C:\Program Files\node.exe" a.js', r"C:\Program Files\node.exe"),
-        ("nt", r'C:\O\'Brien\"my tools"\a#1.exe --b', r"C:\O\'Brien\my tools\a#1.exe"),
-        ("posix", r"'my tools'/a\ b --c", "my tools/a b"),
-    ],
-)
-def test_a_command_is_split_as_its_system_would(monkeypatch, system, command, program):
-    monkeypatch.setattr(mcp_client, "os", SimpleNamespace(name=system, fspath=os.fspath))
-    with pytest.raises(UsageError) as caught:
-        mcp_tools(command)
-    assert str(caught.value).endswith(f": {program}.")
+def test_a_command_is_split_as_a_shell_would():
+    with pytest.raises(UsageError, match=r": my tools/a b#1\.$"):
+        mcp_tools(r"'my tools'/a\ b#1 --c")

@@ -3,16 +3,19 @@
 import base64
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from typing import Any, TypeAlias
 from urllib.parse import quote, quote_plus
 
 from pydantic import SecretStr
 
-from callgate import UsageError
+from callgate import ToolError, UsageError
+from callgate._util.background import call_hook
+from callgate._util.logs import log_exception
 
 Headers: TypeAlias = Mapping[str, str | SecretStr | None]
+HeaderSource: TypeAlias = Headers | Callable[[Mapping[str, Any]], Headers | Awaitable[Headers]]
 
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
@@ -40,6 +43,19 @@ def plain_headers(headers: Headers) -> dict[str, str]:
         if str(SecretStr("any")) in plain[name]:
             raise UsageError(f"The header {name} holds a masked SecretStr: use get_secret_value().")
     return plain
+
+
+async def headers_for(source: HeaderSource, context: Mapping[str, Any]) -> Headers:
+    """The headers of one caller, checked."""
+    try:
+        headers: Headers = await call_hook(source, context) if callable(source) else source
+        plain_headers(headers)
+    except ToolError:
+        raise
+    except Exception as error:  # the gate could not tell that nothing had been sent
+        log_exception("The function given as `headers` failed", error, context)
+        raise ToolError("The caller has no credentials. Nothing was sent.") from None
+    return headers
 
 
 def secret_variables(env: Mapping[str, str | SecretStr]) -> Headers:

@@ -15,6 +15,10 @@ from callgate._util.background import wait
 Send: TypeAlias = Callable[[Json, RunnableConfig], Coroutine[Any, Any, Any]]
 
 
+class AnswerTooLargeError(OutcomeUnknownError):
+    """The answer was not read, so nobody knows what it said."""
+
+
 class RemoteTool(BaseTool):
     """Hands its arguments to `send` as one dict.
 
@@ -38,6 +42,10 @@ class RemoteTool(BaseTool):
                 return await self.send(checked, config)
         except InvalidArgumentsError as error:
             raise ToolError(f"Invalid arguments for {self.name}. {error}") from None
+        except AnswerTooLargeError as error:
+            if policy_of(self).read_only:  # the gate would try a read again
+                raise ToolError(f"{error} Ask for less.") from None
+            raise
         except TimeoutError:
             raise OutcomeUnknownError(f"{self.name} gave no answer in time.") from None
 

@@ -1,9 +1,9 @@
 """`openapi_tools`: a tool for each operation, and the request that it sends."""
 
 import warnings
-from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import BaseTool
@@ -12,8 +12,7 @@ from pydantic import SecretStr
 from yarl import URL
 
 from callgate import ToolError, UsageError, context, idempotency_key
-from callgate._seams import Context
-from callgate._sources.credentials import Headers, Redactor, plain_headers, reveal
+from callgate._sources.credentials import HeaderSource, Redactor, headers_for, plain_headers, reveal
 from callgate._sources.keywords import as_text
 from callgate._sources.names import TOOL_NAME, choose, named
 from callgate._sources.openapi import encoding
@@ -22,10 +21,6 @@ from callgate._sources.openapi.http import SAFE_METHODS, Request, result, same_o
 from callgate._sources.openapi.operations import PLACEHOLDER, Operation, Plan, operations
 from callgate._sources.schemas import Schemas, UnusableError
 from callgate._sources.tool import remote_tool
-from callgate._util.background import call_hook
-from callgate._util.logs import log_exception
-
-HeaderSource: TypeAlias = Headers | Callable[[Context], Headers | Awaitable[Headers]]
 
 _URL_CHARS = 16_000
 
@@ -133,7 +128,8 @@ class _Endpoint:
     allow_slash: Sequence[str]
 
     async def send(self, arguments: dict[str, Any], config: RunnableConfig) -> Any:
-        supplied = await self._supplied_headers(self.headers, context(config))
+        given, keys = await headers_for(self.headers, context(config)), CIMultiDict(self.plan.keys)
+        supplied = {k: SecretStr(reveal(v)) if v and k in keys else v for k, v in given.items()}
         headers = CIMultiDict(self.plan.constant_headers)
         if self.plan.idempotency_header and (key := idempotency_key(config)):
             headers[self.plan.idempotency_header] = key
@@ -143,18 +139,6 @@ class _Endpoint:
         except ValueError:
             raise ToolError("An argument is not valid Unicode text or a finite number.") from None
         return await result(request, Redactor(supplied))
-
-    async def _supplied_headers(self, source: HeaderSource, caller: Context) -> Headers:
-        try:
-            given: Headers = await call_hook(source, caller) if callable(source) else source
-            plain_headers(given)
-        except ToolError:
-            raise
-        except Exception as error:  # the gate could not tell that nothing had been sent
-            log_exception("The function given as `headers` failed", error, caller)
-            raise ToolError("The caller has no credentials. Nothing was sent.") from None
-        keys = CIMultiDict(self.plan.keys)
-        return {k: SecretStr(reveal(v)) if v and k in keys else v for k, v in given.items()}
 
     def _request(self, arguments: dict[str, Any], headers: CIMultiDict[str]) -> Request:
         path, query = encoding.path_and_query(
