@@ -37,16 +37,15 @@ def model_at(server, spec="compatible:m", **options):
     return load_model(spec, base_url=url, api_key=KEY, **options)
 
 
-def ask(model, *messages, **settings):
+def ask(model, /, *messages, listener=None, fallback=None, **fields):
     """One request, with no run around it to recover from what it raises."""
     request = Request(
         messages=messages or [HumanMessage("Hello")],
-        tools=[],
-        tool_choice=None,
-        parallel_tool_calls=True,
-        taken_ids=set(),
+        **{"tools": [], "tool_choice": None, "parallel_tool_calls": True, "taken_ids": set()}
+        | fields,
     )
-    return asyncio.run(Backend(model, **settings).ask(request, config={}))
+    backend = model if isinstance(model, Backend) else Backend(model, fallback=fallback)
+    return asyncio.run(backend.ask(request, config={}, listener=listener))
 
 
 class Desk:

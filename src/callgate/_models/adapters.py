@@ -3,8 +3,10 @@
 import inspect
 import os
 import re
-from collections.abc import Mapping
+import weakref
+from collections.abc import Callable, Mapping
 from contextlib import aclosing
+from copy import deepcopy
 from typing import Any
 
 from langchain_core.callbacks import AsyncCallbackManager
@@ -32,17 +34,20 @@ _TIMEOUTS = ("timeout", "request_timeout", "default_request_timeout")
 _FIRST_PROCESS = os.getpid()
 
 
-def adapter_for(model: BaseChatModel) -> "Adapter":
+def adapter_for(model: BaseChatModel, when_gone: Callable[[Any], object]) -> "Adapter":
     made_for = (model.metadata or {}).get("callgate_provider")
-    return ThinAdapter(model) if made_for in PROVIDERS else Adapter(model)
+    return (ThinAdapter if made_for in PROVIDERS else Adapter)(model, when_gone)
 
 
 class Adapter:
-    """What must be known of a chat model, and how it is asked."""
+    """What must be known of a chat model, and how it is asked.
 
-    def __init__(self, model: BaseChatModel) -> None:
-        self.model: Any = model
-        self._asked = self.model
+    It does not keep the model alive, as middleware may make one for each request.
+    """
+
+    def __init__(self, model: BaseChatModel, when_gone: Callable[[Any], object]) -> None:
+        self._model = weakref.ref(model, when_gone)
+        self._after_fork: Any = None
         settings, described = model.metadata or {}, model._get_ls_params()
         self.provider: str = settings.get("callgate_provider") or described.get("ls_provider", "")
         self.name: str = described.get("ls_model_name") or model.asdict()["_type"]
@@ -72,6 +77,10 @@ class Adapter:
         }
         self._from_package = any(p.startswith("langchain") for p in packages - {"langchain_core"})
 
+    @property
+    def model(self) -> Any:
+        return self._model()
+
     async def fill(self, draft: Draft, request: Request, wrapping: Wrapping, stream: bool) -> None:
         """Send `request` and add the reply to `draft`."""
         model = self._bound(request, {**wrapping.options, **self._defaults(request, wrapping)})
@@ -92,7 +101,8 @@ class Adapter:
         return bool(named)
 
     def _defaults(self, request: Request, wrapping: Wrapping) -> dict[str, Any]:
-        options = {**wrapping.options, **({"tools": request.tools} if request.tools else {})}
+        options = {**wrapping.options, **request.settings}
+        options |= {"tools": request.tools} if request.tools else {}
         added = openai_defaults(self.model, options) if self._is_openai else {}
         return {name: value for name, value in added.items() if name not in self._refused}
 
@@ -105,22 +115,26 @@ class Adapter:
         return any(rule(async_api=True, run_manager=watchers) for rule in rules)
 
     def _bound(self, request: Request, bound: Mapping[str, Any]) -> Runnable[Any, AIMessage]:
-        model: Runnable[Any, AIMessage] = self._unshared()
-        if request.tools:
-            bound = {name: value for name, value in bound.items() if "tool" not in name}
-            try:
-                model = self._asked.bind_tools(request.tools, **self._tool_options(request))
-            except NotImplementedError:
-                raise ModelError("this model cannot call tools: it has no bind_tools.") from None
-        return model.bind(**bound) if bound else model
+        model = self._unshared()
+        if not request.tools:
+            return model.bind(**{**bound, **request.settings})  # type: ignore[no-any-return]
+        strict = request.settings.get("strict") is not None
+        tools = [_as_tool(tool) if strict or "extras" in tool else tool for tool in request.tools]
+        try:
+            model = model.bind_tools(tools, **{**self._tool_options(request), **request.settings})
+        except NotImplementedError:
+            raise ModelError("this model cannot call tools: it has no bind_tools.") from None
+        bound = {k: v for k, v in bound.items() if "tool" not in k and k not in request.settings}
+        return model.bind(**bound) if bound else model  # type: ignore[no-any-return]
 
     def _unshared(self) -> Any:
         """In a forked worker, a user's own `ChatOpenAI` would write to its parent's connection."""
-        if os.getpid() != _FIRST_PROCESS and getattr(self._asked, "http_async_client", "") is None:
+        model = self._after_fork or self.model
+        if os.getpid() != _FIRST_PROCESS and getattr(model, "http_async_client", "") is None:
             from callgate._models.sdk_client import on_shared_client
 
-            self._asked = on_shared_client(self.model)
-        return self._asked
+            model = self._after_fork = on_shared_client(model)
+        return model
 
     def _tool_options(self, request: Request) -> dict[str, Any]:
         named, choice = self._bind_parameters, request.tool_choice
@@ -145,8 +159,8 @@ class ThinAdapter(Adapter):
     Callbacks are told of the same reading. Only a cache needs the machinery.
     """
 
-    def __init__(self, model: BaseChatModel) -> None:
-        super().__init__(model)
+    def __init__(self, model: BaseChatModel, when_gone: Callable[[Any], object]) -> None:
+        super().__init__(model, when_gone)
         self.origin, self.diagnosis = self.model.origin, self.model.diagnosis
         self.seconds = None  # its own timeout is for the whole request
 
@@ -159,6 +173,8 @@ class ThinAdapter(Adapter):
         if request.tools:
             options["tools"], options["tool_choice"] = request.tools, request.tool_choice
             options["parallel_tool_calls"] = request.parallel_tool_calls
+        if request.settings:  # `bind_tools` knows which of them are about the tools
+            options |= self._bound(request, {}).kwargs  # type: ignore[attr-defined]
         disabled = model.disable_streaming is True or (model.disable_streaming and request.tools)
         stream = stream or bool(watchers.handlers and self._would_stream(watchers))
         options["stream"] = stream and not disabled
@@ -200,6 +216,21 @@ class ThinAdapter(Adapter):
             batch_size=1,
         )
         return watcher
+
+
+def _as_tool(definition: dict[str, Any]) -> Any:
+    """LangChain's packages apply `extras` and `strict` to tool objects, and not to dicts."""
+    if "function" not in definition:
+        return definition
+    from langchain_core.tools import StructuredTool
+
+    function = definition["function"]
+    return StructuredTool(
+        name=function["name"],
+        description=function.get("description", ""),
+        args_schema=deepcopy(function["parameters"]),
+        extras=definition.get("extras"),
+    )
 
 
 async def _streamed(

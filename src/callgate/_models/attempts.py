@@ -20,7 +20,7 @@ from callgate._models.faults import (
 )
 from callgate._models.fitting import NO_TEXT
 from callgate._models.images import has_images, without_images
-from callgate._models.request import Listener, Pacer, Remarks, Request
+from callgate._models.request import Listener, Pacer, Remarks, Request, name_of
 from callgate._models.wrappers import Wrapping
 from callgate._models.written_calls import calls_in
 
@@ -111,7 +111,7 @@ class Attempts:
             if not text.strip():
                 raise EmptyReplyError("the reply was empty.")
             recover = self._recover_calls and request.tool_choice != "none"
-            for call in calls_in(text, request.tools, recover=recover) if request.tools else ():
+            for call in calls_in(text, request.functions, recover=recover) if request.tools else ():
                 draft.joiner.add(call)
                 text = ""
                 metadata.pop("blocks", None)
@@ -154,7 +154,7 @@ def _chosen_in_words(request: Request) -> Request:
     choice = request.tool_choice
     if choice == "none":
         return replace(request, tools=(), tool_choice=None)
-    tools = [tool for tool in request.tools if choice in ("required", tool["function"]["name"])]
+    tools = [tool for tool in request.tools if choice in ("required", name_of(tool))]
     wanted = "a tool" if choice == "required" else choice
     return _with_feedback(replace(request, tools=tools, tool_choice=None), f"Call {wanted} now.")
 

@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from contextvars import ContextVar
 from decimal import Decimal
-from functools import reduce
+from functools import partial, reduce
 from typing import Any, TypeAlias
 
+from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage
 from langchain_core.messages.ai import add_usage
 from langchain_core.runnables import Runnable, RunnableConfig
@@ -29,7 +31,7 @@ PACER: ContextVar[Pacer | None] = ContextVar("pacer", default=None)
 
 
 class Backend:
-    """A model and its fallbacks. It keeps no state, so threads and event loops can share it."""
+    """A model and its fallbacks. Threads and event loops can share it."""
 
     def __init__(
         self,
@@ -45,15 +47,15 @@ class Backend:
             for each in models + ([] if fallback is None else _listed(fallback))
         ]
         self._recover_calls = recover_calls
-        self._adapters: dict[int, Adapter] = {}  # by the id of the model, which each keeps alive
-        self.identities: list[tuple[str, str]] = []
+        self._adapters: dict[int, Adapter] = {}  # by the id of the model, for as long as it lives
+        self.first_model: Any = self._models[0]
+        """The first chat model, out of its wrappers unless each run has to name it."""
+        self.identities = [("", "configurable")]
         """The provider and name of each model, as they are where a run configures nothing."""
-        try:
-            for adapter, _ in self._chosen({}):
-                self._adapters[id(adapter.model)] = adapter
-                self.identities.append((adapter.provider, adapter.name))
-        except _UnconfiguredError:
-            self.identities = [("", "configurable")]
+        with suppress(_UnconfiguredError):
+            found = [model for model, _ in _configured(self._models, {})]
+            self.first_model = found[0]
+            self.identities = [(each.provider, each.name) for each in map(self._adapter, found)]
         self.provider_name = conventional_name(self.identities[0][0])
         """The first model's provider, as OpenTelemetry's conventions spell it."""
 
@@ -68,7 +70,9 @@ class Backend:
         attempts = Attempts(listener, PACER.get(), self._recover_calls)
         failures: list[str] = []
         errors: list[ModelError] = []
-        for adapter, wrapping in _in_order(self._chosen(config), request):
+        own = request.model is None or request.model is self.first_model
+        found = _configured(self._models if own else [request.model], config)
+        for adapter, wrapping in _in_order([(self._adapter(m), w) for m, w in found], request):
             if failures:
                 if not isinstance(attempts.last_error, wrapping.tried_after):
                     continue
@@ -89,17 +93,25 @@ class Backend:
         telling = (error for kind in kinds for error in errors if isinstance(error, kind))
         raise reworded(next(telling, errors[-1]), " Then ".join(failures)) from errors[-1].__cause__
 
-    def _chosen(self, config: RunnableConfig) -> list[tuple[Adapter, Wrapping]]:
-        try:
-            found = [each for model in self._models for each in unwrapped(model, Wrapping(config))]
-        except ModelError:
-            raise
-        except Exception as error:
-            given = config.get("configurable", {})
-            keys = tuple(str(value) for name, value in given.items() if "key" in name and value)
-            problem = Diagnosis(secrets=keys).of_setting_up(error)
-            raise _UnconfiguredError(f"Cannot configure the model: {problem}") from None
-        return [(self._adapters.get(id(m)) or adapter_for(m), wrapping) for m, wrapping in found]
+    def _adapter(self, model: BaseChatModel) -> Adapter:
+        if not (adapter := self._adapters.get(id(model))):
+            when_gone = partial(self._adapters.pop, id(model))
+            adapter = self._adapters[id(model)] = adapter_for(model, when_gone)
+        return adapter
+
+
+def _configured(
+    models: Sequence[Any], config: RunnableConfig
+) -> list[tuple[BaseChatModel, Wrapping]]:
+    try:
+        return [each for model in models for each in unwrapped(model, Wrapping(config))]
+    except ModelError:
+        raise
+    except Exception as error:
+        given = config.get("configurable", {})
+        keys = tuple(str(value) for name, value in given.items() if "key" in name and value)
+        problem = Diagnosis(secrets=keys).of_setting_up(error)
+        raise _UnconfiguredError(f"Cannot configure the model: {problem}") from None
 
 
 class _UnconfiguredError(ModelError):

@@ -6,10 +6,11 @@ an object as its arguments and an id that is new to the conversation. It has no
 """
 
 from collections.abc import Mapping, Sequence, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, NotRequired, Protocol, TypedDict
 
 from langchain_core.messages import AIMessage, BaseMessage, ToolCall
+from langchain_core.runnables import Runnable
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,16 +18,28 @@ class Request:
     messages: Sequence[BaseMessage]
     """Shared between steps: a backend copies what it has to change."""
     tools: Sequence[dict[str, Any]]
-    """In OpenAI's Chat Completions form. The same object at every step of a run."""
+    """In OpenAI's Chat Completions form, with a tool's LangChain `extras` under "extras".
+
+    One with no "function" is a provider's own, such as its tool search, and is sent as it is.
+    """
     tool_choice: str | None
     """`None` for auto, else "none", "required" or a tool's name."""
     parallel_tool_calls: bool
     taken_ids: Set[str]
     """Call ids that the conversation has used."""
+    model: Runnable[Any, Any] | None = None
+    """Asked in place of the agent's model and its fallbacks, unless it is `Backend.first_model`."""
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    """Options for `bind_tools`, as in the `model_settings` of LangChain's middleware."""
+
+    @property
+    def functions(self) -> dict[str, dict[str, Any]]:
+        """By name, the tools that are not a provider's own."""
+        return {t["function"]["name"]: t["function"] for t in self.tools if "function" in t}
 
 
 class Listener(Protocol):
-    """Follows a streamed reply."""
+    """Follows a streamed reply. It may also have `reasoning(delta)`, for the model's reasoning."""
 
     def text(self, delta: str) -> None: ...
 
@@ -68,3 +81,8 @@ class Remarks(TypedDict):
 def remarks(reply: AIMessage) -> Remarks:
     found: Remarks = reply.response_metadata["callgate"]
     return found
+
+
+def name_of(tool: Mapping[str, Any]) -> str | None:
+    name: str | None = tool.get("function", tool).get("name")
+    return name

@@ -15,6 +15,7 @@ from pydantic_core import to_json
 from callgate._models.draft import whole_characters
 from callgate._models.fitting import NO_TEXT, Ids, calls_of, in_order, sendable_name
 from callgate._models.providers import Provider
+from callgate._models.request import name_of
 from callgate._models.wire_in import REPLY_FIELDS
 
 Json = dict[str, Any]
@@ -83,6 +84,8 @@ def write_tools(
     """Where a server cannot be told which tool to call, it is offered that one alone."""
     if not tools or (choice == "none" and provider.tool_choices == "ignored"):
         return {}
+    # A tool's extras are fields of Anthropic's and OpenAI's own APIs.
+    tools = [{k: v for k, v in tool.items() if k != "extras"} for tool in tools]
     written: Json = {"tools": tools}
     if parallel is False:
         written["parallel_tool_calls"] = False
@@ -95,6 +98,6 @@ def write_tools(
     elif provider.tool_choices == "all":
         written["tool_choice"] = {"type": "function", "function": {"name": choice}}
     else:
-        written["tools"] = [tool for tool in tools if tool["function"]["name"] == choice]
+        written["tools"] = [tool for tool in tools if name_of(tool) == choice]
         written["tool_choice"] = "required"
     return written

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -57,7 +57,7 @@ class Curtain:
         return text[:end]
 
 
-def calls_in(text: str, tools: Sequence[Mapping[str, Any]], *, recover: bool) -> list[Fragment]:
+def calls_in(text: str, offered: Mapping[str, Any], *, recover: bool) -> list[Fragment]:
     """The calls that make up the whole of `text`, or none if it is an answer.
 
     Raises `MistakeError` for a call that may not be recovered. Beside prose, none may.
@@ -66,7 +66,6 @@ def calls_in(text: str, tools: Sequence[Mapping[str, Any]], *, recover: bool) ->
     whole = _starts_like_call(text)
     if not whole and not opener:
         return []
-    offered = {tool["function"]["name"]: tool["function"] for tool in tools}
     calls = _read(text, offered) if whole else []
     if calls and recover and all(call.name in offered for call in calls):
         return calls
