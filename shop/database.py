@@ -8,10 +8,9 @@ from datetime import UTC, datetime
 from functools import lru_cache
 from pathlib import Path
 
-import platformdirs
 import sqlalchemy as sa
 
-from callgate import CallgateError, ToolError
+from callgate import CallgateError, ToolError, data_folder
 from shop import demo
 from shop.schema import REVISION, VERSION_TABLE
 
@@ -101,10 +100,10 @@ def _migrate(db: sa.Connection, found: str | None) -> None:
 
 @contextmanager
 def _connect() -> Iterator[sa.Connection]:
-    default = platformdirs.user_data_path("callgate", appauthor=False) / "shop.db"
     try:
         engine = _engine(
-            os.environ.get("SHOP_DATABASE_URL") or sa.URL.create("sqlite", database=str(default))
+            os.environ.get("SHOP_DATABASE_URL")
+            or sa.URL.create("sqlite", database=str(data_folder(__file__) / "shop.db"))
         )
         if engine.dialect.name == "sqlite":
             Path(str(engine.url.database)).parent.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -43,6 +43,7 @@ if TYPE_CHECKING:
     from callgate._sources.openapi import openapi_tools
     from callgate._store.stats import Stats
     from callgate._store.store import PausedRun, Store
+    from callgate._util.projects import data_folder
 
 # Imported on first use, so that a program pays only for the libraries that it needs.
 _LAZY = {
@@ -61,6 +62,7 @@ _LAZY = {
     "_sources.openapi": "openapi_tools",
     "_store.stats": "Stats",
     "_store.store": "PausedRun Store",
+    "_util.projects": "data_folder",
 }
 
 __all__ = [
@@ -104,6 +106,7 @@ __all__ = [
     "compare",
     "context",
     "conversation_id",
+    "data_folder",
     "evaluate",
     "idempotency_key",
     "load_model",

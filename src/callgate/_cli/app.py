@@ -27,6 +27,7 @@ from callgate._cli import (
 )
 from callgate._cli.common import Script, program
 from callgate._cli.errors import plain_errors
+from callgate._util.projects import Project
 
 if TYPE_CHECKING:
     from callgate import Agent
@@ -64,20 +65,24 @@ def cli(
     """Return a Typer app for this agent. Add commands to it if you like, then call it.
 
     Args:
-        agent: If it has no store, the commands use `CALLGATE_STORE`, else a SQLite file.
+        agent: If it has no store, the commands use `CALLGATE_STORE`, else a SQLite file
+            in the project's data folder.
         default_context: Returns the context to use for keys that `--context` does not give.
             `serve` never uses it.
         site: What `serve` shows.
     """
+    return app_for(Script(agent, Project.of_caller(), default_context), site)
+
+
+def app_for(script: Script, site: Site | None = None) -> typer.Typer:
     app = typer.Typer(
         cls=_Commands,
-        help=f"Run and inspect the {agent.name} agent.",
+        help=f"Run and inspect the {script.original.name} agent.",
         no_args_is_help=True,
         add_completion=False,
         pretty_exceptions_enable=False,
     )
     app.callback()(lambda: None)
-    script = Script(agent, default_context)
     for commands in (talk, batch, tools, lint, approvals, history, compare, evaluate, mcp):
         commands.register(app, script)
     serve.register(app, script, site)

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -21,6 +21,7 @@ from callgate._seams import EngineName
 
 if TYPE_CHECKING:
     from callgate import Agent, Store
+    from callgate._util.projects import Project
 
 ModelOption = Annotated[
     str | None,
@@ -55,17 +56,17 @@ class Script:
 
     original: Agent
     """As the script built it. Enough for a command that runs nothing."""
+    project: Project
     default_context: Callable[[], Mapping[str, Any]] | None = None
 
     @cached_property
     def store(self) -> Store:
-        """The agent's own store, else `CALLGATE_STORE`, else a file in the user's data folder."""
-        from callgate import Store
-        from callgate._seams import default_url
+        """The agent's own store, else `CALLGATE_STORE`, else a file of the project's."""
+        from callgate._cli.default_store import default_store
 
         if self.original.store is not None:
             return self.original.store
-        return Store(default_url())
+        return default_store(self.project, self.original.name, partial(say, style="dim", err=True))
 
     def agent(self, *, model: str | None = None, engine: str | None = None) -> Agent:
         """The agent with its store, and with the options that were given."""

@@ -7,17 +7,17 @@ from contextlib import contextmanager, suppress
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
 
-import platformdirs
 import typer
 
 from callgate import CallgateError
 from callgate._cli.common import say
+from callgate._util.projects import user_folder
 
 _logger = logging.getLogger("callgate")
 
 
 def log_path() -> Path:
-    return platformdirs.user_data_path("callgate", appauthor=False) / "errors.log"
+    return user_folder() / "errors.log"
 
 
 def complain(message: str) -> None:

@@ -7,10 +7,11 @@ from pathlib import Path
 import typer
 
 from callgate import CallgateError, UsageError
-from callgate._cli.app import cli, load_settings
-from callgate._cli.common import INVOKED_AS, say
+from callgate._cli.app import app_for, load_settings
+from callgate._cli.common import INVOKED_AS, Script, say
 from callgate._cli.errors import complain
-from callgate._cli.new import bundled_root, new
+from callgate._cli.new import new
+from callgate._util.projects import Project, bundled_root
 
 _HELP = """\
 Usage: callgate new [--minimal] DIR
@@ -88,4 +89,4 @@ def _run(name: str, arguments: list[str]) -> None:
     if isinstance(defined.get("app"), typer.Typer):
         defined["app"]()
     elif isinstance(defined.get("agent"), Agent):
-        cli(defined["agent"])()
+        app_for(Script(defined["agent"], Project.of(path)))()

@@ -9,22 +9,18 @@ import typer
 
 from callgate import UsageError
 from callgate._cli.common import say
+from callgate._util.projects import MARKER, bundled_root
 
 _APPLICATION = ("agents", "tools", "prompts", "shop")
 _STRAYS = ("__pycache__/*", ".*", "*.db", "*.db-*", "*~")  # what a checkout may have collected
 # The templates have a suffix so that git, pytest and pip do not take them for this project's own.
 _TEMPLATES = Path(__file__).resolve().with_name("template")
-_EXTRAS = ("README.md", ".gitignore", ".env.example")
+_DOT_FILES = (".gitignore", ".env.example", MARKER)
+_EXTRAS = ("README.md", *_DOT_FILES)
 _FIRST = {
     "minimal": 'callgate assistant ask "How many lamps are in stock?"',
     "full": 'callgate shop ask "How much is the keyboard?"',
 }
-
-
-def bundled_root() -> Path:
-    """The folder of the bundled application: in the wheel, or the checkout."""
-    package = Path(__file__).resolve().parents[1]
-    return package / "_starter" if (package / "_starter").is_dir() else package.parents[1]
 
 
 def new(
@@ -38,7 +34,7 @@ def new(
     Without it, you get a copy of the shop and safari assistants. No file is ever overwritten.
     """
     kind = "minimal" if minimal else "full"
-    files = {name: _TEMPLATES / f"{name[1:]}.txt" for name in (".gitignore", ".env.example")}
+    files = {name: _TEMPLATES / f"{name[1:]}.txt" for name in _DOT_FILES}
     files |= {name.removesuffix(".txt"): path for name, path in _files(_TEMPLATES / kind, ".")}
     if not minimal:
         files |= _files(bundled_root(), *_APPLICATION)

@@ -24,7 +24,7 @@ def register(app: typer.Typer, script: Script, site: Site | None) -> None:
         """Serve the chat page, its widget, the staff console and AG-UI."""
         from callgate._service.server import Server
 
-        server = Server(script.agent(model=model), site, host, port)
+        server = Server(script.agent(model=model), site, script.project, host, port)
         say(f"Chat:    {server.url}/", err=True)
         say(f"Console: {server.url}/console  (sign in: {program()} token NAME --staff)", err=True)
         say(f'Widget:  <script src="{server.url}/widget.js" async></script>', err=True)
@@ -41,4 +41,6 @@ def register(app: typer.Typer, script: Script, site: Site | None) -> None:
         """Print a token for the service."""
         from callgate._service.tokens import Tokens
 
-        print(Tokens().issue(user, hours * 3600, **{"role": "staff"} if staff else {}))
+        print(
+            Tokens(script.project).issue(user, hours * 3600, **{"role": "staff"} if staff else {})
+        )

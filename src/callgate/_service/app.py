@@ -17,6 +17,7 @@ from callgate._service.agui import agui
 from callgate._service.mail import mailer
 from callgate._service.service import Authenticate, Service
 from callgate._service.site import Site
+from callgate._util.projects import Project
 
 if TYPE_CHECKING:
     from callgate import Agent
@@ -35,9 +36,18 @@ def asgi(
             caller's context, with a `user`, and `"role": "staff"` for staff.
         site: What the pages show.
     """
+    return application(service_for(agent, authenticate, site, Project.of_caller()))
+
+
+def service_for(
+    agent: "Agent", authenticate: Authenticate | None, site: Site | None, project: Project
+) -> Service:
     if not (authenticate is None or callable(authenticate)) or not isinstance(site, Site | None):
         raise UsageError("authenticate must be a function of the request, and site a Site(...).")
-    service = Service(_with_history(agent), site or Site(), authenticate)
+    return Service(_with_history(agent), site or Site(), authenticate, project)
+
+
+def application(service: Service) -> Starlette:
     mail = mailer() if service.tokens else None
     routes = [
         service.route("POST", "/agui", agui),

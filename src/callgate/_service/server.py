@@ -19,11 +19,12 @@ from starlette.types import Receive, Scope, Send
 from yarl import URL
 
 from callgate import UsageError
-from callgate._service.app import asgi
+from callgate._service.app import application, service_for
 from callgate._service.settings import is_loopback, origins
 from callgate._service.site import Site
 from callgate._service.worker import HAND_OVER_SECONDS
 from callgate._util.logs import logger
+from callgate._util.projects import Project
 
 if TYPE_CHECKING:
     from callgate import Agent
@@ -35,8 +36,11 @@ FINISH_SECONDS = 5
 class Server:
     """Listens from the moment that it is built."""
 
-    def __init__(self, agent: "Agent", site: Site | None, host: str, port: int) -> None:
-        self._app = asgi(agent, site=site)
+    def __init__(
+        self, agent: "Agent", site: Site | None, project: Project, host: str, port: int
+    ) -> None:
+        self.service = service_for(agent, None, site, project)
+        self._app = application(self.service)
         agent._runner().parts()  # a misnamed model is refused now, and not to each visitor
         self._hosts = {URL(origin).raw_host for origin in origins()} if is_loopback(host) else None
         try:

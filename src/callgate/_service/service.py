@@ -19,6 +19,7 @@ from callgate._service.tokens import Tokens
 from callgate._service.worker import Worker
 from callgate._util.background import call_hook
 from callgate._util.logs import logger
+from callgate._util.projects import Project
 
 if TYPE_CHECKING:
     from callgate import Agent
@@ -33,13 +34,15 @@ _BODY_SECONDS = 30
 
 
 class Service:
-    def __init__(self, agent: "Agent", site: Site, authenticate: Authenticate | None) -> None:
+    def __init__(
+        self, agent: "Agent", site: Site, authenticate: Authenticate | None, project: Project
+    ) -> None:
         self.agent = agent
         self.site = settings.branded(site)
         self.origins = settings.origins()
         self._authenticate = authenticate
         self._identify = site.identify or _identify_of_tools(agent)
-        self.tokens = None if authenticate else Tokens()
+        self.tokens = None if authenticate else Tokens(project)
         desk: Desk = MemoryDesk(agent._memory) if agent.store is None else agent.store._desk()
         self.conversations = Conversations(desk, agent.name)
         self.limiter = Limiter(settings.quotas(), self.conversations)

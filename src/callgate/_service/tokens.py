@@ -6,10 +6,10 @@ import time
 from typing import Any
 
 import jwt
-import platformdirs
 from filelock import FileLock
 
 from callgate import UsageError
+from callgate._util.projects import Project, user_folder
 
 SHORTEST_SECRET = 32  # any visitor gets a token, against which a short one can be guessed offline
 LONGEST_USER = 254
@@ -17,8 +17,8 @@ _GUEST_SECONDS = 30 * 86400
 
 
 class Tokens:
-    def __init__(self) -> None:
-        self.secret = (os.environ.get("CALLGATE_SECRET") or _own_secret()).encode()
+    def __init__(self, project: Project) -> None:
+        self.secret = (os.environ.get("CALLGATE_SECRET") or _own_secret(project)).encode()
         if len(self.secret) < SHORTEST_SECRET:
             raise UsageError(
                 f"CALLGATE_SECRET needs {SHORTEST_SECRET} characters or more. "
@@ -51,15 +51,18 @@ def _is_user(user: str) -> bool:
     return bool(user.strip()) and len(user) <= LONGEST_USER and user.isprintable()
 
 
-def _own_secret() -> str:
-    """A random secret for this account on this machine, made at first need."""
-    path = platformdirs.user_data_path("callgate", appauthor=False) / "secret"
+def _own_secret(project: Project) -> str:
+    """A random secret for this project, made at first need."""
     try:
+        shared, own = user_folder() / "secret", project.own_file("secret")
+        # Guests reach their conversations only by the tokens that the shared one signed.
+        left_there = os.path.lexists(shared) and not own.exists()
+        path = shared if project.claim("secret", if_free=left_there) else own
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with FileLock(path.with_suffix(".lock"), timeout=30):
             path.touch(mode=0o600)
             if not path.stat().st_size:
                 path.write_text(secrets.token_hex(32), encoding="ascii")
             return path.read_text(encoding="utf-8").strip()
-    except OSError as error:
-        raise UsageError(f"Set CALLGATE_SECRET: {path} cannot hold one ({error}).") from None
+    except (OSError, ValueError) as error:
+        raise UsageError(f"Set CALLGATE_SECRET, as there is no place for one: {error}") from None

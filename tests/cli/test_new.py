@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.sources.conftest import api as api
+
 
 def run(program, *arguments, cwd):
     command = [Path(sys.executable).with_name(program), *arguments]
