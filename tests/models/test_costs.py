@@ -9,7 +9,11 @@ from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanE
 
 from callgate import Limits, Price
 from tests.models.conftest import ask, model_at
-from tests.models.wire import USAGE, Raw, chat, claude, delta, failure, sse
+from tests.models.wire import USAGE, Raw, chat, claude, delta, failure, output_text, responses, sse
+
+DETAILED = {"prompt_tokens": 1000, "completion_tokens": 500, "total_tokens": 1500}
+DETAILED["prompt_tokens_details"] = {"cached_tokens": 600}
+DETAILED["completion_tokens_details"] = {"reasoning_tokens": 400}
 
 
 @pytest.mark.parametrize(("lifetime", "cost"), [("5m", "0.375"), ("1h", "0.6")])
@@ -66,7 +70,10 @@ def test_each_model_that_is_asked_gets_a_span_by_the_conventions(serve, monkeypa
     tracing.add_span_processor(SimpleSpanProcessor(exporter))
     monkeypatch.setattr("opentelemetry.trace.get_tracer_provider", lambda: tracing)
     monkeypatch.setattr("callgate._core.monitoring._tracer", tracing.get_tracer("test"))
-    down, up = serve(failure(401)), serve(Raw(chat("Hi.")({}).body | {"model": "gpt-4o-2024"}))
+    down, up = (
+        serve(failure(401)),
+        serve(Raw(chat("Hi.", usage=DETAILED)({}).body | {"model": "gpt-4o-2024"})),
+    )
     ask([model_at(down, "gemini:g"), model_at(down, "mistral:m"), model_at(up, "azure:shop")])
     spans = [span.attributes for span in exporter.get_finished_spans()]
     names = [span["gen_ai.provider.name"] for span in spans]
@@ -74,3 +81,27 @@ def test_each_model_that_is_asked_gets_a_span_by_the_conventions(serve, monkeypa
     assert [span.get("error.type") for span in spans] == ["ModelError", "ModelError", None]
     models = spans[2]["gen_ai.request.model"], spans[2]["gen_ai.response.model"]
     assert models == ("shop", "gpt-4o-2024")
+    assert spans[2]["gen_ai.usage.cache_read.input_tokens"] == 600
+    assert spans[2]["gen_ai.usage.reasoning.output_tokens"] == 400
+
+
+@pytest.mark.parametrize("responses_api", [False, True])
+@pytest.mark.parametrize(("tier", "factor"), [("default", 1), ("flex", "0.5"), ("priority", 2)])
+def test_the_tier_that_served_a_reply_sets_its_price(serve, desk, responses_api, tier, factor):
+    usage = {"input_tokens": 1000, "output_tokens": 500, "total_tokens": 1500}
+    usage["input_tokens_details"] = DETAILED["prompt_tokens_details"]
+    usage["output_tokens_details"] = DETAILED["completion_tokens_details"]
+
+    def completion(body):
+        whole = chat("Hi.", usage=DETAILED)({}).body | {"service_tier": tier}
+        return sse([whole | delta("stop", content="Hi.")]) if body.get("stream") else Raw(whole)
+
+    response = responses(output_text("Hi."), usage=usage, service_tier=tier)
+    options = {"service_tier": "priority", "use_responses_api": responses_api}
+    server = serve(response if responses_api else completion)
+    run = desk.run(model_at(server, "openai:gpt-6-luna", **options))
+    standard = 400 * Decimal("0.1") + 600 * Decimal("0.01") + 500 * Decimal("0.5")
+    assert run.usage.cost == standard * Decimal(factor) / 10**6
+    used = run.messages[-1].usage_metadata
+    assert used["input_token_details"]["cache_read"] == 600
+    assert used["output_token_details"]["reasoning"] == 400

@@ -57,3 +57,32 @@ def test_an_overflow_counts_only_if_no_fallback_answers(serve):
     with pytest.raises(ModelError) as raised:
         ask(down)
     assert type(raised.value) is ModelError
+
+
+@pytest.mark.parametrize("spec", ["compatible:m", "openai:m", "anthropic:claude"])
+@pytest.mark.parametrize(
+    ("refusal", "limit"),
+    [
+        (
+            failure(
+                400,
+                "This model's maximum context length is 128000 tokens. However, your "
+                "messages resulted in 130000 tokens.",
+                code="context_length_exceeded",
+            ),
+            128000,
+        ),
+        (failure(400, "Input tokens exceed the configured limit of 272000 tokens."), 272000),
+        (failure(400, type="exceed_context_size_error", n_prompt_tokens=9000, n_ctx=4096), 4096),
+        (TOO_LONG["Gemini"], 1048575),
+        (TOO_LONG["Anthropic"], 200000),
+        (TOO_LONG["vLLM"], 8192),
+        (TOO_LONG["Mistral"], 32768),
+        (TOO_LONG["Ollama"], None),
+        (TOO_LONG["Groq, over the rate"], None),
+    ],
+)
+def test_the_error_has_the_limit_that_the_server_states(serve, spec, refusal, limit):
+    with pytest.raises(TooLongError) as raised:
+        ask(model_at(serve(refusal), spec))
+    assert raised.value.limit == limit

@@ -3,6 +3,7 @@
 import pytest
 
 from callgate import Limits, ModelError, TextDelta
+from tests.models.conftest import ask, model_at
 from tests.models.wire import chat, fn
 
 CALL = '{"name": "get_order", "arguments": {"number": "7"}}'
@@ -21,6 +22,10 @@ LEAKS = [
     '<function=get_order>{"number": "7"}</function>',
     "<tool_call>\n<function=get_order>\n<parameter=number>\n7\n</parameter>\n</function>\n"
     "</tool_call>",
+    "<|channel|>analysis<|message|>Look it up.<|end|><|start|>assistant<|channel|>commentary "
+    'to=functions.get_order <|constrain|>json<|message|>{"number": "7"}<|call|>',
+    '<|start|>assistant to=functions.get_order<|channel|>commentary<|message|>{"number": "7"}',
+    f"<TOOLCALL>[{CALL}]</TOOLCALL>",
 ]
 
 
@@ -59,6 +64,15 @@ def test_recovered_calls_pass_the_gate(serve, desk):
         f"<tool_call>{CALL[:-4]}",
         CALL[:-4],
         f"{CALL}\nOne moment.",
+        'commentary to=functions.get_order json{"number": "7"}',
+        'analysisLook it up.assistantcommentary to=functions.get_order json{"number": "7"}',
+        '<|channel|>analysis to=browser.search<|message|>{"query": "7"}<|call|>',
+        'Wait.<｜tool▁calls▁begin｜><｜tool▁call▁begin｜>get_order<｜tool▁sep｜>{"number": "7"} Ok',
+        '<|tool_calls_section_begin|><|tool_call_begin|>functions.get_order:0{"number": "7"}',
+        '<|tool_call>call:get_order{number:<|"|>7<|"|>}<tool_call|>',
+        'One moment.<minimax:tool_call><invoke name="get_order">{}</invoke></minimax:tool_call>',
+        "Wait.<tool_call>get_order<arg_key>number</arg_key><arg_value>{</arg_value></tool_call>",
+        '[get_order(number="{")]',
     ],
 )
 def test_a_doubtful_call_is_never_recovered(serve, desk, text):
@@ -103,3 +117,19 @@ def test_a_model_that_keeps_leaking_fails_with_advice(serve, desk):
     with pytest.raises(ModelError, match="recover_calls=True"):
         desk.run(server)
     assert len(server.seen) == 3
+
+
+def test_a_raw_call_is_no_text_beside_a_real_call_or_when_cut_off(serve, desk):
+    leak = f"Looking.<tool_call>{CALL}</tool_call>"
+    cut = chat('<|channel|>commentary to=functions.pay<|message|>{"amo', finish="length")
+    run = desk.run(serve(chat(leak, [fn("list_shops", "")]), cut))
+    assert ([reply.text for reply in run.messages[1::2]], run.reason) == (
+        ["Looking.", ""],
+        "length",
+    )
+    assert "{" not in shown(desk)
+
+
+def test_a_raw_call_is_no_answer_where_there_are_no_tools(serve):
+    server = serve(chat("<|channel|>analysis to=python<|message|>print(1)<|call|>"), chat(CALL))
+    assert ask(model_at(server)).text == CALL

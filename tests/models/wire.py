@@ -144,9 +144,9 @@ def function_call(name, arguments, call_id="call_1"):
     return {"type": "function_call", **identity, "name": name, "arguments": arguments}
 
 
-def output_text(text):
+def output_text(text, **fields):
     content = [{"type": "output_text", "text": text, "annotations": []}]
-    return {"type": "message", "id": "msg_1", "role": "assistant", "content": content}
+    return {"type": "message", "id": "msg_1", "role": "assistant", "content": content} | fields
 
 
 def responses(*output, status="completed", **fields):
@@ -158,10 +158,14 @@ def responses(*output, status="completed", **fields):
         yield {"type": "response.created", "response": whole | {"output": [], "usage": None}}
         for index, item in enumerate(output):
             place = {"output_index": index, "item_id": item["id"], "content_index": 0}
-            empty = {name: type(item[name])() for name in ("arguments", "content") if name in item}
+            streamed = item.keys() & {"arguments", "content", "summary"}
+            empty = {name: type(item[name])() for name in streamed}
             yield {"type": "response.output_item.added", **place, "item": item | empty}
             for letter in item.get("arguments", ""):
                 yield {"type": "response.function_call_arguments.delta", **place, "delta": letter}
+            for number, part in enumerate(item.get("summary", [])):
+                summary = {**place, "summary_index": number, "delta": part["text"]}
+                yield {"type": "response.reasoning_summary_text.delta", **summary}
             for part in item.get("content", []):
                 if part["type"] == "refusal":
                     yield {**part, **place, "type": "response.refusal.done"}

@@ -7,6 +7,7 @@ import weakref
 from collections.abc import Callable, Mapping
 from contextlib import aclosing
 from copy import deepcopy
+from dataclasses import replace
 from typing import Any
 
 from langchain_core.callbacks import AsyncCallbackManager
@@ -61,12 +62,18 @@ class Adapter:
         timeouts = (getattr(model, name, None) for name in _TIMEOUTS)
         longest = max([LONGEST_ATTEMPT, *(t for t in timeouts if isinstance(t, int | float))])
         self.seconds: float | None = longest
-        self._row = row = row_of(self.provider)
-        self.sees_images = row.sees_images and (model.profile or {}).get("image_inputs", True)
+        row, profile = row_of(self.provider), model.profile or {}
+        if row.system_messages == "first" and profile.get("mid_conversation_system_messages"):
+            row = replace(row, system_messages="before_replies")
+        self._row = row
+        self.sees_images = row.sees_images and profile.get("image_inputs", True)
+        self.closer = ""
+        """The tag that ended the last reply's reasoning, if the chat template had opened it."""
         # langchain-anthropic drops a forced choice while the model thinks.
         thinking = getattr(model, "thinking", None)
         thinks = isinstance(thinking, dict) and thinking.get("type") != "disabled"
         self.can_force = row.tool_choices != "ignored" and not thinks
+        self.can_force &= profile.get("tool_choice") is not False
         self._is_openai = self.provider in ("openai", "azure") and hasattr(model, "store")
         self._refused: set[str] = set()
         self._bind_parameters = inspect.signature(model.bind_tools).parameters
@@ -90,8 +97,15 @@ class Adapter:
             reply = await _streamed(model, messages, wrapping.config, draft)
         else:
             reply = await model.ainvoke(messages, wrapping.config)
-            draft.add(content_of(reply))
+            draft.add(content_of(reply, set()))
         draft.add(ending_of(reply))
+
+    def asked_for(self, option: str, request: Request, wrapping: Wrapping) -> Any:
+        """The value of an option in this request, wherever the user set it."""
+        model = self.model
+        own = getattr(model, "model_kwargs", None) or getattr(model, "options", None) or {}
+        given = {option: getattr(model, option, None), **own, **wrapping.options}
+        return request.settings.get(option, given[option])
 
     def drop_refused_default(self, fault: ModelError, request: Request, wrapping: Wrapping) -> bool:
         """Stop adding an option that the server's error names, and say whether there was one."""
@@ -240,10 +254,11 @@ async def _streamed(
     draft: Draft,
 ) -> AIMessage:
     chunks: list[Any] = []
+    commentary: set[Any] = set()
     stream: Any = model.astream(messages, config)
     async with aclosing(stream):
         async for chunk in stream:
-            draft.add(content_of(chunk))
+            draft.add(content_of(chunk, commentary))
             chunks.append(chunk)
     if not isinstance(chunks[0], AIMessageChunk):  # a model that cannot stream yields its reply
         whole: AIMessage = chunks[0]

@@ -2,27 +2,30 @@
 
 import asyncio
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 
 from callgate._errors import ModelError, TooLongError
 from callgate._models import faults
 from callgate._models.adapters import Adapter
-from callgate._models.draft import Draft
+from callgate._models.draft import Draft, Piece
 from callgate._models.faults import (
     ChoiceRefusedError,
     EmptyReplyError,
+    FilteredError,
     ImageRefusedError,
     MistakeError,
+    StaleReasoningError,
     TransientError,
 )
-from callgate._models.fitting import NO_TEXT
+from callgate._models.fitting import NO_TEXT, RESTARTED, without_stale_reasoning
 from callgate._models.images import has_images, without_images
 from callgate._models.request import Listener, Pacer, Remarks, Request, name_of
 from callgate._models.wrappers import Wrapping
-from callgate._models.written_calls import calls_in
+from callgate._models.written_calls import before_calls, calls_in
 
 CORRECTIONS = 2
 """How often one request is sent again with feedback on a mistake."""
@@ -43,33 +46,49 @@ class Attempts:
         self._recover_calls = recover_calls
 
     async def get_reply(self, adapter: Adapter, wrapping: Wrapping, request: Request) -> AIMessage:
-        given = request.messages
+        given, offered = request.messages, request.functions
         if not adapter.sees_images:
-            request = _blind(request, given, "the model cannot see images.")
+            request = _without_images(request, given, "the model cannot see images.")
         if not adapter.can_force and request.tool_choice not in (None, "none"):
             request = _chosen_in_words(request)
+        request = replace(
+            request, messages=without_stale_reasoning(request.messages, adapter.origin)
+        )
         retries = corrections = 0
+        restarted = False
         while True:
             if self._pacer:
                 await self._pacer.wait(adapter.origin)
-            draft = Draft(request.taken_ids, self._listener, hide_calls=bool(request.tools))
+            draft = Draft(request.taken_ids, self._listener, adapter.closer)
             try:
                 async with asyncio.timeout(adapter.seconds) as deadline:
                     await adapter.fill(draft, request, wrapping, self._listener is not None)
                 self.paid_for.append(draft)
-                return self._reply(draft, request, adapter)
+                if restarted:
+                    draft.metadata[RESTARTED] = adapter.origin
+                return self._reply(draft, request, adapter, offered)
             except Exception as error:
                 self.last_error, fault = error, adapter.diagnosis.of_exception(error)
             if deadline.expired():
                 fault = ModelError(f"no whole reply came within {adapter.seconds:g} s.")
             draft.withdraw(str(fault))
+            if isinstance(fault, FilteredError):
+                logger.info("%s gave no reply: %s", adapter.name, fault)
+                blocked = Draft(request.taken_ids)
+                blocked.add(Piece(finish="content_filter"))
+                return self._reply(blocked, request, adapter, offered)
             if isinstance(fault, MistakeError) and corrections < CORRECTIONS:
                 corrections += 1
                 request = _corrected(request, fault, last=corrections == CORRECTIONS)
+            elif isinstance(fault, StaleReasoningError) and not restarted:
+                messages = without_stale_reasoning(request.messages, adapter.origin, all_stale=True)
+                request, restarted = replace(request, messages=messages), True
             elif isinstance(fault, ChoiceRefusedError) and request.tool_choice:
                 request = _chosen_in_words(request)
             elif isinstance(fault, ImageRefusedError) and any(map(has_images, request.messages)):
-                request = _blind(request, given, f"the model cannot see the image: {fault}")
+                request = _without_images(
+                    request, given, f"the model cannot see the image: {fault}"
+                )
             elif not adapter.drop_refused_default(fault, request, wrapping):
                 await asyncio.sleep(self._wait_before_retry(fault, retries, adapter, wrapping))
                 # After a result, or twice in a row, a model is silent because it thinks it is done.
@@ -99,19 +118,26 @@ class Attempts:
             raise faults.reworded(fault, f"{fault}{tried}") from fault.__cause__
         return faults.backoff(retries) if wait is None else wait
 
-    def _reply(self, draft: Draft, request: Request, adapter: Adapter) -> AIMessage:
-        if draft.botched_a_call:
+    def _reply(
+        self, draft: Draft, request: Request, adapter: Adapter, offered: Mapping[str, Any]
+    ) -> AIMessage:
+        draft.check_finish()
+        if draft.has_rejected_call:
             raise faults.bad_call(f"the server could not read it ({draft.finish})")
-        text, ending, metadata = draft.text, draft.ending, draft.metadata
+        (_, text, closer), ending, metadata = draft.parts, draft.ending, draft.metadata
+        if ending == "stop" and (text or closer):
+            adapter.closer = closer
         if ending == "refusal":
-            text = draft.refusal or text
+            text = draft.refusal or ("" if draft.filtered else before_calls(text, offered))
             draft.joiner.calls.clear()
             metadata.pop("blocks", None)
-        elif ending == "stop" and not draft.joiner.calls:
-            if not text.strip():
-                raise EmptyReplyError("the reply was empty.")
-            recover = self._recover_calls and request.tool_choice != "none"
-            for call in calls_in(text, request.functions, recover=recover) if request.tools else ():
+        elif ending == "length" or draft.joiner.calls:
+            text = before_calls(text, offered)
+        elif not text.strip():
+            raise EmptyReplyError("the reply was empty.")
+        else:
+            recover = self._recover_calls and bool(request.tools) and request.tool_choice != "none"
+            for call in calls_in(text, offered, recover=recover):
                 draft.joiner.add(call)
                 text = ""
                 metadata.pop("blocks", None)
@@ -136,9 +162,11 @@ class Attempts:
 
 
 def _corrected(request: Request, mistake: MistakeError, *, last: bool) -> Request:
-    if request.tool_choice != "none":
+    if request.tools and request.tool_choice != "none":
         return _with_feedback(request, mistake.feedback, mistake.said)
-    if last:  # some models call any tool that they can see, whatever they are told
+    if (
+        last and request.tools
+    ):  # some models call any tool that they can see, whatever they are told
         request = _chosen_in_words(request)
     return _with_feedback(request, "No tool can be called now. Answer in words.", mistake.said)
 
@@ -159,7 +187,7 @@ def _chosen_in_words(request: Request) -> Request:
     return _with_feedback(replace(request, tools=tools, tool_choice=None), f"Call {wanted} now.")
 
 
-def _blind(request: Request, given: Sequence[BaseMessage], problem: str) -> Request:
+def _without_images(request: Request, given: Sequence[BaseMessage], problem: str) -> Request:
     """Only the question's own images are an error, or one image would end a conversation."""
     question = next((message for message in reversed(given) if message.type == "human"), None)
     if question and has_images(question):

@@ -1,7 +1,7 @@
 """Gets a usable reply from the first of an agent's models that can give one."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from contextvars import ContextVar
 from decimal import Decimal
@@ -9,7 +9,7 @@ from functools import partial, reduce
 from typing import Any, TypeAlias
 
 from langchain_core.language_models import BaseChatModel
-from langchain_core.messages import AIMessage
+from langchain_core.messages import AIMessage, UsageMetadata
 from langchain_core.messages.ai import add_usage
 from langchain_core.runnables import Runnable, RunnableConfig
 
@@ -28,6 +28,7 @@ Model: TypeAlias = Runnable[Any, Any] | str
 """A chat model, bare or wrapped, or a name for `load_model`."""
 
 PACER: ContextVar[Pacer | None] = ContextVar("pacer", default=None)
+_NOTHING = UsageMetadata(input_tokens=0, output_tokens=0, total_tokens=0)
 
 
 class Backend:
@@ -83,6 +84,9 @@ class Backend:
                 with span("chat", adapter.name, asked) as current:
                     reply = await attempts.get_reply(adapter, wrapping, request)
                     _bill(reply, attempts.paid_for)
+                    _note_tier(
+                        reply, partial(adapter.asked_for, request=request, wrapping=wrapping)
+                    )
                     if current.is_recording():
                         current.set_attributes(_span_attributes(reply))
                     return reply
@@ -135,11 +139,20 @@ def _in_order(
 
 def _bill(reply: AIMessage, paid_for: list[Draft]) -> None:
     used = [draft.usage for draft in paid_for]
-    reply.usage_metadata = reduce(add_usage, used) if all(used) else None
+    reply.usage_metadata = reduce(add_usage, used or [_NOTHING.copy()]) if all(used) else None
     if row_of(remarks(reply)["provider"]).reports_cost:
         costs: list[Any] = [draft.metadata.get("cost") for draft in paid_for]
         if all(isinstance(cost, int | float) and 0 <= cost < math.inf for cost in costs):
             remarks(reply)["cost"] = str(sum(Decimal(str(cost)) for cost in costs))
+
+
+def _note_tier(reply: AIMessage, asked_for: Callable[[str], Any]) -> None:
+    """The server's word counts, as it can serve a request at a lower tier than was asked for."""
+    metadata = reply.response_metadata
+    served = {**usage, **metadata} if isinstance(usage := metadata.get("usage"), dict) else metadata
+    found = {name: served.get(name) or asked_for(name) for name in ("service_tier", "speed")}
+    if tier := {name: value for name, value in found.items() if isinstance(value, str)}:
+        remarks(reply)["tier"] = tier
 
 
 def _span_attributes(reply: AIMessage) -> dict[str, Any]:
@@ -150,4 +163,11 @@ def _span_attributes(reply: AIMessage) -> dict[str, Any]:
     if used := reply.usage_metadata:
         attributes["gen_ai.usage.input_tokens"] = used["input_tokens"]
         attributes["gen_ai.usage.output_tokens"] = used["output_tokens"]
+        sent, received = used.get("input_token_details", {}), used.get("output_token_details", {})
+        parts = {
+            "cache_read.input_tokens": sent.get("cache_read"),
+            "cache_creation.input_tokens": sent.get("cache_creation"),
+            "reasoning.output_tokens": received.get("reasoning"),
+        }
+        attributes |= {f"gen_ai.usage.{name}": n for name, n in parts.items() if n is not None}
     return attributes

@@ -162,6 +162,7 @@ class CompatibleChatModel(BaseChatModel):
         async with aclosing(self.pieces(messages, **options)) as pieces:
             async for piece in pieces:
                 draft.add(piece)
+        draft.check_finish()
         return ChatResult(generations=[ChatGeneration(message=as_message(draft))])
 
     async def _astream(
@@ -175,6 +176,7 @@ class CompatibleChatModel(BaseChatModel):
                 draft.add(piece)
                 if chunk := chunker.after(piece):
                     yield chunk
+        draft.check_finish()
         yield chunker.last()
 
     def _generate(

@@ -11,19 +11,23 @@ from callgate._core.json_arguments import UnreadableError, parse_arguments
 from callgate._errors import ModelError
 from callgate._models.calls import Fragment, Joiner, RawCall
 from callgate._models.faults import TransientError
-from callgate._models.reasoning import AnswerFilter, answer_in
+from callgate._models.reasoning import Split, Splitter, split
 from callgate._models.request import Listener
-from callgate._models.written_calls import Curtain
+from callgate._models.written_calls import CallFilter
 
 MAX_REPLY_CHARS = 2_000_000
 
-_LENGTH = {"length", "max_tokens", "model_length", "model_context_window_exceeded"}
-_LENGTH |= {"incomplete", "pause_turn", "max_output_tokens", "repetition"}
-_REFUSAL = {"refusal", "content_filter", "content_filtered", "guardrail_intervened"}
-_REFUSAL |= {"safety", "image_safety", "recitation", "prohibited_content", "blocklist", "spii"}
+# Finish reasons, as the providers spell them. Any other means that the reply failed.
+COMPLETE = {"", "stop", "end_turn", "stop_sequence", "eos", "eos_token", "complete", "completed"}
+COMPLETE |= {"tool_calls", "tool_call", "tool_use", "function_call"}
+_LENGTH = {"length", "max_tokens", "model_length", "model_context_window_exceeded", "token_limit"}
+_LENGTH |= {"incomplete", "pause_turn", "compaction", "max_output_tokens", "repetition"}
+_FILTERED = {"content_filter", "content_filtered", "sensitive", "safety", "image_safety"}
+_FILTERED |= {"recitation", "prohibited_content", "blocklist", "spii"}
+_REFUSAL = {"refusal", "guardrail_intervened", *_FILTERED}
 _BAD_CALL = {"function_call_filter", "malformed_function_call", "malformed_tool_use"}
 _BAD_CALL |= {"unexpected_tool_call", "too_many_tool_calls"}
-_FAILURE = {"error", "failed", "abort", "insufficient_system_resource"}
+_KNOWN = COMPLETE | _LENGTH | _REFUSAL | _BAD_CALL
 _CUT = "The reply was cut off at its length limit, so this call did not run. Send it again."
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -41,12 +45,15 @@ class Piece:
     usage: UsageMetadata | None = None
     """Of the whole reply so far."""
     metadata: Mapping[str, Any] = field(default_factory=dict)
+    reasoning: str = ""
+    """For a listener. What is sent back is in `fields` or `metadata`."""
 
 
 class Draft:
     def __init__(
-        self, taken_ids: Set[str], listener: Listener | None = None, *, hide_calls: bool = False
+        self, taken_ids: Set[str], listener: Listener | None = None, closer: str = ""
     ) -> None:
+        """`closer` is the tag that is expected to end reasoning at the start of the text."""
         self.joiner = Joiner(taken_ids)
         self.finish = ""
         self.usage: UsageMetadata | None = None
@@ -56,9 +63,9 @@ class Draft:
         self._fields: dict[str, list[Any]] = {}
         self._size = 0
         self._listener = listener
-        self._answer = AnswerFilter()
-        self._curtain = Curtain() if listener and hide_calls else None
-        self._half_pair = ""
+        self._splitter, self._call_filter = Splitter(closer), CallFilter()
+        self._half_pairs = {"reasoning": "", "text": ""}
+        self._reasoning_shown = False
         self._shown: list[str] = []
         self._announced: list[ToolCall] = []
         self._unreadable_seen = False
@@ -75,22 +82,29 @@ class Draft:
         self.finish = piece.finish.partition(":")[0].strip().lower() or self.finish
         self.usage = piece.usage or self.usage
         self.metadata.update(piece.metadata)
-        if self.finish in _FAILURE:
-            raise TransientError(f"the server gave up on the reply ({self.finish}).")
         if piece.refusal:
             self._refusal.append(piece.refusal)
         if piece.text:
             self._text.append(piece.text)
         for fragment in piece.fragments:
             self.joiner.add(fragment)
-        if self._listener and piece.text and (delta := self._answer.let_through(piece.text)):
-            self._show(self._listener, delta)
-        if self._listener and piece.fragments and self.ending == "stop":
+        if self._listener and (piece.text or piece.reasoning):
+            reasoning, answer, _ = self._splitter.feed(piece.text)
+            self._show_reasoning(piece.reasoning + reasoning)
+            if delta := self._call_filter.let_through(self._whole("text", answer)):
+                self._shown.append(delta)
+                self._listener.text(delta)
+        if self._listener and piece.fragments and self.finish in COMPLETE and not self._refusal:
             self._announce(self._listener)
 
+    def check_finish(self) -> None:
+        """Raises unless the server ended the reply for a reason that is known."""
+        if self.finish not in _KNOWN:
+            raise TransientError(f"the server gave up on the reply ({self.finish[:50]!a}).")
+
     @property
-    def text(self) -> str:
-        return answer_in(whole_characters("".join(self._text))) if self._text else ""
+    def parts(self) -> Split:
+        return split(whole_characters("".join(self._text))) if self._text else Split("", "")
 
     @property
     def refusal(self) -> str:
@@ -103,7 +117,11 @@ class Draft:
         return "length" if self.finish in _LENGTH else "stop"
 
     @property
-    def botched_a_call(self) -> bool:
+    def filtered(self) -> bool:
+        return self.finish in _FILTERED
+
+    @property
+    def has_rejected_call(self) -> bool:
         return self.finish in _BAD_CALL
 
     @property
@@ -137,24 +155,29 @@ class Draft:
             "".join(self._shown)
         ):
             self.withdraw("the end of the reply changed what came before it")
+            self._show_reasoning(self.parts.reasoning if self.ending != "refusal" else "")
         if rest := text[sum(map(len, self._shown)) :]:
             self._listener.text(rest)
         for call in good[len(self._announced) :]:
             self._listener.call(call)
 
     def withdraw(self, reason: str) -> None:
-        if self._listener and (self._shown or self._announced):
-            self._shown, self._announced = [], []
+        if self._listener and (self._shown or self._announced or self._reasoning_shown):
+            self._shown, self._announced, self._reasoning_shown = [], [], False
             self._listener.discard(reason)
 
-    def _show(self, listener: Listener, delta: str) -> None:
-        delta, self._half_pair = self._half_pair + delta, ""
-        if "\ud800" <= delta[-1] <= "\udbff":  # servers that count in UTF-16 can split an emoji
-            delta, self._half_pair = delta[:-1], delta[-1]
-        delta = whole_characters(delta)
-        if delta := self._curtain.let_through(delta) if self._curtain else delta:
-            self._shown.append(delta)
-            listener.text(delta)
+    def _show_reasoning(self, delta: str) -> None:
+        show = getattr(self._listener, "reasoning", None)
+        if show and (delta := self._whole("reasoning", delta)):
+            self._reasoning_shown = True
+            show(delta)
+
+    def _whole(self, kind: str, delta: str) -> str:
+        """Servers that count in UTF-16 can split an emoji between two pieces."""
+        delta, self._half_pairs[kind] = self._half_pairs[kind] + delta, ""
+        if "\ud800" <= delta[-1:] <= "\udbff":
+            delta, self._half_pairs[kind] = delta[:-1], delta[-1]
+        return whole_characters(delta)
 
     def _announce(self, listener: Listener) -> None:
         for raw in self.joiner.calls[len(self._announced) :]:

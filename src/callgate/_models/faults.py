@@ -45,6 +45,47 @@ _BAD_CALL = re.compile(
 _BAD_IMAGE = re.compile(
     r"(?<![a-z_])(invalid_)?image|multi-?modal|support vision|content must be a string", re.I
 )
+_FILTER_CODE = re.compile(r"content_filter|\w+_policy(_violation)?|data_inspection_failed")
+_FILTER_WORDS = re.compile(
+    r"content (filtering|management) polic"  # Anthropic, Azure
+    r"|(prompt|input|content) was flagged|for safety reasons"  # OpenAI, OpenRouter
+    r"|content exists risk|prohibited_content",  # DeepSeek, Gemini
+    re.I,
+)
+_STALE_REASONING = re.compile(
+    r"signature.{0,10} in .{0,10}thinking|thinking.{0,60}cannot be modified"  # Anthropic
+    r"|invalid_encrypted_content|without its required|item with id .rs_"  # OpenAI
+    r"|(invalid|corrupted) thought.signature|thought.signature is not valid",  # Gemini
+    re.I,
+)
+_LIMIT = re.compile(
+    r"> ?(\d{3,9})\b"  # Anthropic
+    r"|(\d{3,9}) maximum context length"  # Mistral
+    r"|(?:(?:context|model|prompt|input) (?:length|size|window)|configured limit|token limit"
+    r"|tokens allowed|n_ctx)(?: is| of)?(?: only)?[:= (]+(\d{3,9})\b",
+    re.I,
+)
+# langchain-openai raises the error of a Responses stream as a `ValueError` of these forms.
+_RESPONSES_ERROR = re.compile(
+    r"(?:ResponseError\(code='|(?=[a-z]+_))(\w+)(?:', message=|: )(.*)", re.S
+)
+
+
+class ContextTooLongError(TooLongError, langchain.ContextOverflowError):
+    """LangChain's summarisation middleware knows it by its second base."""
+
+    def __init__(self, message: str, *, limit: int | None = None) -> None:
+        super().__init__(message)
+        self.limit = limit
+        """The tokens that the model takes, where the server said so."""
+
+
+class FilteredError(ModelError):
+    """A content filter blocked the request or the reply."""
+
+
+class StaleReasoningError(ModelError):
+    """Earlier reasoning is refused. Claude's is valid only while all before it is unchanged."""
 
 
 class TransientError(ModelError):
@@ -103,19 +144,23 @@ class Diagnosis:
         said = self.quote(_words(error))
         clues = f"{error.get('code')} {error.get('type')} {said}"
         detail = f"(HTTP {status}: {said})" if status else f"({said})"
+        if _BAD_CALL.search(clues):  # first, as it can quote the model's own words
+            return bad_call(said, str(error.get("failed_generation") or ""))
         if status == 402 or _NO_CREDIT.search(clues):
             return ModelError(f"the account has no credit left {detail}. Top it up, then resume.")
         if status == 401 or _BAD_KEY.search(clues):
             return ModelError(f"the key was refused {detail}. Check {self.key_name}.")
+        if _FILTER_CODE.fullmatch(str(error.get("code"))) or _FILTER_WORDS.search(clues):
+            return FilteredError(f"a content filter blocked the request {detail}.")
         if status == 403:
             return ModelError(f"access was denied {detail}. Check what {self.key_name} may use.")
         if 300 <= status < 400:
             return ModelError(f"HTTP {status} redirects, which is not followed. Fix the base URL.")
-        if _BAD_CALL.search(clues):
-            return bad_call(said, str(error.get("failed_generation") or ""))
+        if _STALE_REASONING.search(clues):
+            return StaleReasoningError(f"the request was refused {detail}.")
         # A rate limit speaks of tokens too. Waiting helps, unless one request alone exceeds it.
         if status == 413 or (_NEVER_WITHIN_RATE if status == 429 else _OVERFLOW).search(clues):
-            return _overflow(detail)
+            return _overflow(detail, f"n_ctx={error.get('n_ctx')} {_words(error)}")
         if status in (400, 404, 422) and "tool_choice" in clues:  # 404 is OpenRouter's
             return ChoiceRefusedError(f"the request was refused {detail}.")
         if "image input" in clues or (status in (400, 415, 422) and _BAD_IMAGE.search(clues)):
@@ -137,19 +182,25 @@ class Diagnosis:
                 return ours
         detail = f"({self.quote(f'{type(error).__name__}: {error}').removesuffix(':')})"
         if isinstance(error, langchain.ContextOverflowError):
-            return _overflow(detail)
+            return _overflow(detail, str(error))
+        if isinstance(error, langchain.ModelRefusalError):
+            return FilteredError(f"the model refused {detail}.")
         response = getattr(error, "response", None)
         status = getattr(error, "status_code", None) or getattr(response, "status_code", None)
         body = getattr(error, "body", None)
         if error.args and isinstance(error.args[0], dict | BaseModel):  # an error in a 200
             body = body or dict(error.args[0])
+        elif type(error) is ValueError and (coded := _RESPONSES_ERROR.match(str(error))):
+            body = {"code": coded[1], "message": coded[2]}
         if isinstance(status, int) or isinstance(body, dict):
             status = status if isinstance(status, int) else 200
             return self.of_response(status, body or str(error), getattr(response, "headers", None))
-        if "rate_limit_exceeded" in detail or _NO_CREDIT.search(detail):  # a Responses stream
-            return self.of_response(429, str(error))
+        if _NO_CREDIT.search(detail):
+            return self.of_response(402, str(error))
+        if _STALE_REASONING.search(detail):
+            return StaleReasoningError(f"the request was refused {detail}.")
         if _OVERFLOW.search(detail) and "throttl" not in detail.lower():
-            return _overflow(detail)
+            return _overflow(detail, str(error))
         # By name, so that no HTTP library has to be imported for its exceptions.
         families = {kind.__name__ for kind in type(error).__mro__}
         if families & {"ConnectionError", "TimeoutError", "TransportError", "APIConnectionError"}:
@@ -187,7 +238,9 @@ def reworded(fault: ModelError, message: str) -> ModelError:
     """Keeps what a caller can act on: that the request is too long, or that waiting may help."""
     if isinstance(fault, TransientError):
         return TransientError(message, wait=fault.wait, status=fault.status)
-    return TooLongError(message) if isinstance(fault, TooLongError) else ModelError(message)
+    if isinstance(fault, TooLongError):
+        return ContextTooLongError(message, limit=getattr(fault, "limit", None))
+    return ModelError(message)
 
 
 def bad_call(problem: str, said: str = "") -> MistakeError:
@@ -202,10 +255,12 @@ def too_large(limit: int) -> ModelError:
     return ModelError(f"the reply is too large: over {limit // 2**20} MiB.")
 
 
-def _overflow(detail: str) -> TooLongError:
-    return TooLongError(
+def _overflow(detail: str, said: str) -> TooLongError:
+    stated = _LIMIT.search(said[:2000])
+    return ContextTooLongError(
         f"the conversation does not fit the model's context {detail}. "
-        "Lower Limits.history_tokens or Limits.result_chars."
+        "Lower Limits.history_tokens or Limits.result_chars.",
+        limit=int(next(filter(None, stated.groups()))) if stated else None,
     )
 
 
@@ -229,7 +284,12 @@ def _inner_status(error: Mapping[str, Any]) -> int:
     for key in ("status_code", "code", "status"):
         if re.fullmatch(r"[45]\d\d", str(error.get(key))):
             return int(error[key])
-    return 400 if error.get("type") == "invalid_request_error" else 0
+    code = str(error.get("code"))
+    if code == "rate_limit_exceeded":
+        return 429
+    # Responses gives a code alone, and these blame the request.
+    lasting = re.search(r"^invalid_|image|_mismatch$", code)
+    return 400 if lasting or error.get("type") == "invalid_request_error" else 0
 
 
 def _retry_after(headers: Mapping[str, str], error: Mapping[str, Any]) -> float | None:

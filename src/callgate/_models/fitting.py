@@ -4,10 +4,10 @@ Each reply records its `origin`. Only a backend of the same origin gets its priv
 """
 
 import hashlib
-import json
 import re
 from collections import deque
 from collections.abc import Sequence
+from itertools import islice
 from typing import Any
 
 from langchain_core.messages import (
@@ -20,6 +20,7 @@ from langchain_core.messages import (
     convert_to_messages,
 )
 
+from callgate._models.blocks import REASONING, kind_of, with_calls, with_text, without_reasoning
 from callgate._models.draft import whole_characters
 from callgate._models.images import has_images, spelled_out
 from callgate._models.providers import Provider
@@ -30,9 +31,11 @@ NO_TEXT = "(no reply)"
 CALL_COPIES = frozenset({"tool_calls", "function_call", "refusal", "parsed"})
 """Keys of `additional_kwargs` that repeat what a reply says elsewhere."""
 
+RESTARTED = "reasoning_restarted"
+"""In a reply's metadata: the origin that was asked for it without the earlier reasoning."""
+
 _NO_RESULT = ToolMessage("No result of this call is known.", tool_call_id="")
 _NOT_IN_NAME = re.compile(r"[^a-zA-Z0-9_-]")
-_CALL_BLOCKS = ("function_call", "tool_use", "tool_call", "tool_call_chunk", "invalid_tool_call")
 
 
 def digest(*parts: object) -> str:
@@ -59,7 +62,6 @@ def in_order(messages: Sequence[BaseMessage], provider: Provider) -> list[BaseMe
     """
     ordered: list[BaseMessage] = []
     unanswered: dict[str | None, list[int]] = {}
-    system: list[BaseMessage] = []
     for message in messages:
         if type(message) is ChatMessage:
             [message] = convert_to_messages([{"role": message.role, "content": message.content}])
@@ -73,13 +75,48 @@ def in_order(messages: Sequence[BaseMessage], provider: Provider) -> list[BaseMe
                 own.setdefault(call["id"] or "", []).append(len(ordered))
                 ordered.append(_NO_RESULT)
             unanswered |= own
-        elif provider.one_system_message and isinstance(message, SystemMessage):
-            system.append(message)
         elif message.type != "function":  # a result in OpenAI's retired form
             ordered.append(spelled_out(message) if has_images(message) else message)
-    if system[1:]:
+    return ordered if provider.system_messages == "anywhere" else _system_first(ordered, provider)
+
+
+def _system_first(messages: list[BaseMessage], provider: Provider) -> list[BaseMessage]:
+    system: list[BaseMessage] = []
+    rest: list[BaseMessage] = []
+    for place, message in enumerate(messages):
+        if message.type != "system":
+            rest.append(message)
+            continue
+        following = next(
+            (m.type for m in islice(messages, place, None) if m.type != "system"), "ai"
+        )
+        before_reply = rest and rest[-1].type != "ai" and following == "ai"
+        stays = before_reply and provider.system_messages == "before_replies"
+        (rest if stays else system).append(message)
+    has_blocks = any(isinstance(message.content, list) for message in system)
+    if system[1:] and (provider.system_messages == "one" or not has_blocks):
         system = [SystemMessage("\n\n".join(message.text for message in system))]
-    return system + ordered
+    return system + rest
+
+
+def without_stale_reasoning(
+    messages: Sequence[BaseMessage], origin: str, *, all_stale: bool = False
+) -> Sequence[BaseMessage]:
+    """Once a request has gone without the earlier reasoning, its reply's own is bound to that."""
+    end = len(messages)
+    while end and not all_stale and messages[end - 1].response_metadata.get(RESTARTED) != origin:
+        end -= 1
+    if not end:
+        return messages
+    end -= not all_stale
+    return [*map(_without_reasoning, messages[:end]), *messages[end:]]
+
+
+def _without_reasoning(message: BaseMessage) -> BaseMessage:
+    if "origin" not in (metadata := message.response_metadata):
+        return message
+    metadata = metadata | {"blocks": without_reasoning(metadata.get("blocks", []))}
+    return message.model_copy(update={"response_metadata": metadata, "additional_kwargs": {}})
 
 
 class Ids:
@@ -131,8 +168,14 @@ def _reply_changes(reply: AIMessage, ids: Ids, origin: str) -> dict[str, Any]:
     if made_by != origin and not _is_typed_in(reply):
         text = str(reply.text)
         changes |= {"content": text, "additional_kwargs": {}, "response_metadata": {}, "id": None}
-    elif blocks := reply.response_metadata.get("blocks"):
-        changes["content"] = _with_calls(blocks, calls) or reply.content
+    elif stored := reply.response_metadata.get("blocks"):
+        blocks = with_calls(with_text(stored, reply.text), calls) or []
+        # Blocks of reasoning alone are refused as an empty reply is.
+        empty = set(map(kind_of, blocks)) <= {"text", *REASONING} and not reply.text.strip()
+        if blocks and (calls or not empty):
+            if version := reply.response_metadata.get("blocks_version"):
+                changes["response_metadata"] = reply.response_metadata | {"output_version": version}
+            return changes | {"content": blocks}
     if not calls and not reply.text.strip():
         changes["content"] = NO_TEXT
     return changes
@@ -144,25 +187,3 @@ def _is_typed_in(reply: AIMessage) -> bool:
         return False
     blocks = [] if isinstance(reply.content, str) else reply.content
     return all(isinstance(block, str) or block.get("type") == "text" for block in blocks)
-
-
-def _with_calls(blocks: list[Any], calls: list[ToolCall]) -> list[Any] | None:
-    """The vendor's content blocks, with the ids and arguments that the calls really have."""
-    places = [
-        n for n, b in enumerate(blocks) if isinstance(b, dict) and b.get("type") in _CALL_BLOCKS
-    ]
-    if places and len(places) != len(calls):
-        return None
-    blocks = list(blocks)
-    for place, call in zip(places, calls, strict=False):
-        block = {**blocks[place], "name": call["name"]}
-        if block["type"] == "function_call":  # OpenAI's Responses
-            arguments = json.dumps(call["args"], ensure_ascii=False)
-            block |= {"call_id": call["id"], "arguments": arguments}
-        elif block["type"] == "tool_use":  # Anthropic
-            block |= {"id": call["id"], "input": call["args"]}
-            block.pop("partial_json", None)
-        else:
-            block |= call
-        blocks[place] = block
-    return blocks

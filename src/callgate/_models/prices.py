@@ -30,7 +30,7 @@ def cost_of_reply(reply: AIMessage, prices: Mapping[str, Price]) -> Decimal | No
         return sum((tokens * Decimal(str(rate)) for tokens, rate in parts), Decimal(0)) / 10**6
     if "cost" in noted:
         return Decimal(noted["cost"])
-    return _listed(noted["provider"], noted["model"], usage)
+    return _listed(noted["provider"], noted["model"], usage, noted.get("tier"))
 
 
 def has_price(provider: str, model: str, prices: Mapping[str, Price]) -> bool:
@@ -43,7 +43,9 @@ def _given(provider: str, model: str, prices: Mapping[str, Price]) -> Price | No
     return prices.get(f"{provider}:{model}") or prices.get(model)
 
 
-def _listed(provider: str, model: str, usage: UsageMetadata) -> Decimal | None:
+def _listed(
+    provider: str, model: str, usage: UsageMetadata, tier: Mapping[str, str] | None = None
+) -> Decimal | None:
     if provider == "local":
         return Decimal(0)
     if provider in _UNLISTED:
@@ -52,19 +54,16 @@ def _listed(provider: str, model: str, usage: UsageMetadata) -> Decimal | None:
     import genai_prices
 
     details: Mapping[str, Any] = usage.get("input_token_details") or {}
-    # langchain-anthropic moves the tokens written to the cache under their lifetimes.
-    for_minutes, for_an_hour = (
-        details.get(f"ephemeral_{t}_input_tokens") or 0 for t in ("5m", "1h")
-    )
     listed = genai_prices.Usage(
         input_tokens=usage["input_tokens"],
         output_tokens=usage["output_tokens"],
         cache_read_tokens=details.get("cache_read") or None,
-        cache_write_tokens=for_minutes + for_an_hour or details.get("cache_creation") or None,
-        cache_write_1h_tokens=for_an_hour or None,
+        cache_write_tokens=details.get("cache_creation") or None,
+        cache_write_1h_tokens=details.get("ephemeral_1h_input_tokens") or None,
     )
     try:
         provider_id = None if provider == "compatible" else provider
-        return genai_prices.calc_price(listed, model, provider_id=provider_id).total_price
+        price = genai_prices.calc_price(listed, model, provider_id=provider_id, price_context=tier)
+        return price.total_price
     except (LookupError, ValueError):  # ValueError: counts that contradict each other
         return None

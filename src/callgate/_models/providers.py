@@ -18,8 +18,8 @@ class Provider:
     stream_options: bool = True
     strict_turns: bool = False
     """The user and the model take turns, the user first, as many chat templates demand."""
-    one_system_message: bool = False
-    """It takes only one, at the start."""
+    system_messages: Literal["anywhere", "before_replies", "first", "one"] = "anywhere"
+    """Where it takes them. Others move to the start. With "one", blocks become plain text."""
     sees_images: bool = True
     """Where that depends on the model, the server's refusal tells."""
     hides_length: bool = False
@@ -37,7 +37,7 @@ class Provider:
 
 
 _MAX_TOKENS = {"max_completion_tokens": "max_tokens"}
-_TEMPLATED: dict[str, Any] = {"strict_turns": True, "one_system_message": True}
+_TEMPLATED: dict[str, Any] = {"strict_turns": True, "system_messages": "one"}
 
 PROVIDERS = {
     "compatible": Provider(many_vendors=True, hides_length=True),
@@ -51,7 +51,7 @@ PROVIDERS = {
     "gemini": Provider(
         "https://generativelanguage.googleapis.com/v1beta/openai",
         "GEMINI_API_KEY",
-        one_system_message=True,
+        system_messages="one",
         renamed_options=dict.fromkeys(["seed", "frequency_penalty", "top_k", "store"]),
         first_call_defaults={
             "extra_content": {"google": {"thought_signature": "skip_thought_signature_validator"}}
@@ -84,7 +84,7 @@ PROVIDERS = {
 
 _PACKAGE = Provider(call_id=re.compile(r"[a-zA-Z0-9_-]{1,40}"))
 _PACKAGES = {
-    "anthropic": replace(_PACKAGE, one_system_message=True),
+    "anthropic": replace(_PACKAGE, system_messages="first"),
     "local": replace(_PACKAGE, sees_images=False),
 }
 

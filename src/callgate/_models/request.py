@@ -73,6 +73,8 @@ class Remarks(TypedDict):
     """The model that the server says answered, else `model`. Older stored replies lack it."""
     cost: NotRequired[str]
     """US dollars, as a decimal, where the server says what it charged."""
+    tier: NotRequired[Mapping[str, str]]
+    """What changes the price: OpenAI's and Gemini's `service_tier`, Anthropic's `speed`."""
     ending: Literal["stop", "length", "refusal"]
     unreadable: Mapping[str, str]
     """By call id, what to tell the model about arguments that are cut off or not an object."""

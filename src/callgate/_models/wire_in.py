@@ -12,6 +12,7 @@ from callgate._models.faults import Diagnosis, TransientError
 
 REPLY_FIELDS = ("reasoning_content", "reasoning", "reasoning_details", "extra_content")
 CALL_FIELDS = ("extra_content", "thought_signature", "provider_specific_fields")
+_METADATA = {"model": "model_name", "service_tier": "service_tier"}
 
 
 def read_event(event: Any, diagnosis: Diagnosis) -> Piece:
@@ -29,7 +30,7 @@ def read_event(event: Any, diagnosis: Diagnosis) -> Piece:
             calls = [{"function": message["function_call"]}]
         streamed = bool(choice.get("delta"))
         usage = event.get("usage") or (event.get("x_groq") or {}).get("usage")
-        metadata = {"model_name": event["model"]} if event.get("model") else {}
+        metadata = {name: event[key] for key, name in _METADATA.items() if event.get(key)}
         return Piece(
             text=_text(message.get("content")),
             refusal=_text(message.get("refusal")),
@@ -41,6 +42,7 @@ def read_event(event: Any, diagnosis: Diagnosis) -> Piece:
             finish=str(choice.get("finish_reason") or ""),
             usage=_usage(usage),
             metadata=metadata | _cost(usage) if usage else metadata,
+            reasoning=reasoning_in(message),
         )
     except (AttributeError, LookupError, TypeError):
         raise not_a_completion(diagnosis.quote(str(event))) from None
@@ -59,6 +61,20 @@ def read_call(call: Mapping[str, Any], slot: object) -> Fragment:
         as_json_text(function.get("arguments")),
         {name: call[name] for name in CALL_FIELDS if call.get(name)},
     )
+
+
+def reasoning_in(message: Mapping[str, Any]) -> str:
+    """The first form that a message has, as some servers send the same words in two."""
+    for name in ("reasoning_content", "reasoning"):
+        if (words := message.get(name)) and isinstance(words, str):
+            return words
+    match message:
+        case {"reasoning_details": [*details]} if details:  # OpenRouter
+            words = (d.get("text") or d.get("summary") for d in details if isinstance(d, dict))
+            return "".join(each for each in words if isinstance(each, str))
+        case {"content": [*parts]}:  # Mistral
+            return "".join(_text(part.get("thinking")) for part in parts)
+    return ""
 
 
 def as_json_text(arguments: object) -> str:

@@ -39,11 +39,19 @@ def write_messages(messages: Sequence[BaseMessage], provider: Provider, origin: 
             written.append({"role": "tool", "tool_call_id": ids.of_next_result(), "content": text})
         elif isinstance(message, AIMessage):
             written.append(_reply(message, ids, provider, origin))
-        elif message.type in _ROLES and isinstance(content, str):
+        elif message.type in _ROLES and _goes_as_it_is(content, provider):
             written.append({"role": _ROLES[message.type], "content": content})
         else:
             written += convert_to_openai_messages([message])
     return list(_taking_turns(written)) if provider.strict_turns else written
+
+
+def _goes_as_it_is(content: Any, provider: Provider) -> bool:
+    """A gateway passes `cache_control` on to Claude, and LangChain's conversion would drop it."""
+    if isinstance(content, str):
+        return True
+    is_text = all(isinstance(block, dict) and block.get("type") == "text" for block in content)
+    return is_text and provider.many_vendors and any("cache_control" in b for b in content)
 
 
 def _taking_turns(messages: list[Json]) -> Iterator[Json]:

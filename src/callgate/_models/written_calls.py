@@ -9,12 +9,22 @@ from typing import Any
 from callgate._core.json_arguments import STRICT_JSON
 from callgate._models.calls import Fragment
 from callgate._models.faults import MistakeError
+from callgate._models.tags import LONGEST_TAG, first_unquoted, undecided_from
 
-_OPENERS = ("<tool_call>", "<function=", "[TOOL_REQUEST]", "[TOOL_CALLS]", "<|python_tag|>")
-_CLOSERS = ("</tool_call>", "</function>", "[END_TOOL_REQUEST]", "<|eom_id|>")
-_OPENER = re.compile("|".join(map(re.escape, _OPENERS)))
-_TAGS = "|".join(re.escape(tag) for tag in _OPENERS + _CLOSERS if tag != "<function=")
-_FILLER = re.compile(rf"(?:[\s;,]|{_TAGS}|```(?:json|xml|tool_call)?)*+")
+# Each family has its own: <tool_call>, <minimax:tool_call> and <|tool_calls_section_begin|>.
+_TAG = (
+    rf"(?i:<(?=[^\s<>]{{1,{LONGEST_TAG}}}>)[^\s<>]*?"
+    r"(?:tool.?call|function.?call|tools_prefix|python_tag|start_action|action_start)[^\s<>]*>)"
+)
+_MARKERS = ("<function=", "<function name=", "<invoke name=", "[TOOL_REQUEST]", "[TOOL_CALLS]")
+_BARE_HARMONY = ("commentary to=functions.", "to=functions.")
+_OPENER = re.compile("|".join([_TAG, *map(re.escape, _MARKERS + _BARE_HARMONY)]))
+_SPECIAL_TOKEN = re.compile(r"<[|｜]|[|｜]>|to=functions\.")
+_FILLER = re.compile(
+    rf"(?:[\s;,]|{_TAG}|</function>|<\|eom_id\|>|\[(?:(?:END_)?TOOL_REQUEST|TOOL_CALLS)\]"
+    r"|```(?:json|xml|tool_call)?)*+"
+)
+_PYTHONIC = re.compile(r"\s*\[(\w+)\((?:\w+=|\))")
 _CALL_KEYS = ("name", "arguments", "parameters", "type", "id", "function", "tool_calls")
 _BARE_START = re.compile(rf'[\s\[]*+\{{\s*+"(?:{"|".join(_CALL_KEYS)})"')
 _FUNCTION = re.compile(r"<function=([^>\s]+)>\s*|([\w-]+)\[ARGS\]")
@@ -26,32 +36,28 @@ _UNDECIDED = re.compile(r'\s*+(?:`{1,3}\w{0,9})?[\s\[]*+(?:\{\s*+(?:"\w{0,10})?)
 
 def _starts_like_call(text: str) -> bool:
     body = re.sub(r"^\s*```(?:json|xml|tool_call)?", "", text, count=1).lstrip()
-    return body.startswith(_OPENERS) or bool(_BARE_START.match(body))
+    return bool(_OPENER.match(body) or _BARE_START.match(body) or _PYTHONIC.match(body))
 
 
-class Curtain:
-    """Lets streamed text through, up to where it may turn out to be a call."""
+class CallFilter:
+    """Lets streamed text through, up to where it may turn out to be a call or other markup."""
 
     def __init__(self) -> None:
         self._held = ""
         self._started = False
-        self._shut = False
+        self._stopped = False
 
     def let_through(self, delta: str) -> str:
-        if self._shut:
+        if self._stopped:
             return ""
         text = self._held + delta
-        end = len(text)
-        if opener := _OPENER.search(text):
-            self._shut, end = True, opener.start()
-        elif (last := max(text.rfind("<"), text.rfind("["))) >= 0 and any(
-            tag.startswith(text[last:]) for tag in _OPENERS
-        ):
-            end = last
+        end = undecided_from(text, _MARKERS if self._started else _MARKERS + _BARE_HARMONY)
+        if found := [m.start() for m in (_OPENER.search(text), _SPECIAL_TOKEN.search(text)) if m]:
+            self._stopped, end = True, min(found)
         if not self._started:
-            self._shut = self._shut or _starts_like_call(text)
+            self._stopped = self._stopped or _starts_like_call(text)
             if _starts_like_call(text) or _UNDECIDED.fullmatch(text, 0, end):
-                self._shut, end = self._shut or len(text) > 1000, 0
+                self._stopped, end = self._stopped or len(text) > 1000, 0
             self._started = end > 0
         self._held = text[end:]
         return text[:end]
@@ -62,32 +68,38 @@ def calls_in(text: str, offered: Mapping[str, Any], *, recover: bool) -> list[Fr
 
     Raises `MistakeError` for a call that may not be recovered. Beside prose, none may.
     """
-    opener = _OPENER.search(text)
-    whole = _starts_like_call(text)
-    if not whole and not opener:
+    if (before := before_calls(text, offered)) == text:
         return []
-    calls = _read(text, offered) if whole else []
+    calls = [] if before else _read(text, offered)
     if calls and recover and all(call.name in offered for call in calls):
         return calls
-    if calls or _is_broken_call(text, offered) or (opener and _ends_in_call(text, opener, offered)):
-        raise MistakeError(
-            "the model kept writing tool calls as text. Check the server's tool-call parser and "
-            "chat template" + ("." if recover else ", or pass recover_calls=True."),
-            feedback="You wrote a tool call as text, so it did not run. Call an available tool "
-            "through the tool-calling interface, or answer in words. Put examples in backticks.",
-            said=text,
-        )
-    return []
+    raise MistakeError(
+        "the model kept writing tool calls as text. Check the server's tool-call parser and "
+        "chat template" + ("." if recover else ", or pass recover_calls=True."),
+        feedback="You wrote a tool call as text, so it did not run. Call an available tool "
+        "through the tool-calling interface, or answer in words. Put examples in backticks.",
+        said=_SPECIAL_TOKEN.sub(" ", text),  # a server may read them as the structure of a prompt
+    )
 
 
-def _is_broken_call(text: str, offered: Mapping[str, Any]) -> bool:
-    start = re.match(r'[\s\[]*+\{\s*"name":\s*"([^"]+)",\s*"(?:arguments|parameters)"', text)
-    return bool(start and start[1] in offered) or text.lstrip().startswith(_OPENERS)
+def before_calls(text: str, offered: Mapping[str, Any]) -> str:
+    """`text` up to the first call that it makes. One that it only quotes or explains stays."""
+    if _starts_like_call(text) and _is_call(text, offered):
+        return ""
+    if opener := first_unquoted(_OPENER, text):
+        rest = text[opener.start() :].rstrip()
+        in_tags = rest.endswith((">", "}")) and any(name in rest for name in offered)
+        if in_tags or _SPECIAL_TOKEN.search(opener[0]) or _read(rest, offered):
+            return text[: opener.start()]
+    return text
 
 
-def _ends_in_call(text: str, opener: re.Match[str], offered: Mapping[str, Any]) -> bool:
-    quoted = text.count("`", 0, opener.start()) % 2 == 1
-    return not quoted and bool(_read(text[opener.start() :], offered))
+def _is_call(text: str, offered: Mapping[str, Any]) -> bool:
+    """Of a text that starts like one. With no tools on offer, JSON is an answer."""
+    named = re.match(r'[\s\[]*+\{\s*"name":\s*"([^"]+)",\s*"(?:arguments|parameters)"', text)
+    if (start := named or _PYTHONIC.match(text)) and start[1] in offered:
+        return True
+    return bool(_OPENER.match(text.lstrip()) or (offered and _read(text, offered)))
 
 
 def _read(text: str, offered: Mapping[str, Any]) -> list[Fragment]:
