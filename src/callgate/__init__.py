@@ -2,7 +2,15 @@
 
 from typing import TYPE_CHECKING
 
-from callgate._core.events import CallFinished, CallStarted, Event, ReplyDiscarded, TextDelta
+from callgate._core.events import (
+    CallFinished,
+    CallStarted,
+    Event,
+    ReasoningDelta,
+    ReplyDiscarded,
+    SubAgentDelta,
+    TextDelta,
+)
 from callgate._core.records import (
     Approve,
     Call,
@@ -18,6 +26,7 @@ from callgate._core.records import (
 from callgate._core.results import Outcome
 from callgate._errors import (
     CallgateError,
+    MiddlewareError,
     ModelError,
     OutcomeUnknownError,
     RunNotFoundError,
@@ -82,12 +91,14 @@ __all__ = [
     "InboxItem",
     "Limits",
     "MCPTools",
+    "MiddlewareError",
     "ModelError",
     "Outcome",
     "OutcomeUnknownError",
     "PausedRun",
     "Price",
     "Reason",
+    "ReasoningDelta",
     "ReplyDiscarded",
     "Run",
     "RunNotFoundError",
@@ -97,6 +108,7 @@ __all__ = [
     "Status",
     "Store",
     "StoreError",
+    "SubAgentDelta",
     "TextDelta",
     "ToolError",
     "Usage",

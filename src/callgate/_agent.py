@@ -12,18 +12,18 @@ from langchain_core.runnables import Runnable, RunnableConfig
 from langchain_core.tools import BaseTool
 
 from callgate._core.events import Event
+from callgate._core.output import OutputType
 from callgate._core.policy import Context, as_tool, policy, user_of
-from callgate._core.records import Call, Run
+from callgate._core.records import Call, Forgotten, Run
 from callgate._core.view import run_view
-from callgate._errors import UsageError
+from callgate._errors import CallgateError, StoreError, UsageError
 from callgate._gate.decisions import Decisions
-from callgate._gate.tools import output_type
-from callgate._run.direct import Approve, call_directly
+from callgate._run.caller import Caller
+from callgate._run.direct import Ask, call_directly
 from callgate._run.handle import Handle, started
 from callgate._run.question import Options, Question, new_run
 from callgate._run.recovery import recover
 from callgate._run.runner import Runner
-from callgate._run.scope import Caller
 from callgate._run.settings import Settings, check_settings
 from callgate._store.memory import MemoryLedger
 from callgate._util.background import call_hook, in_thread, iterate, wait
@@ -77,7 +77,7 @@ class Agent(Settings):
                 failed is closed as interrupted.
             history: Earlier messages that the caller keeps. They are shown, and never run.
             variables: Values for the prompt's other fields.
-            output_type: A Pydantic model, of which `Run.value` will be an instance.
+            output_type: The type of `Run.value`: a model, dataclass, TypedDict, list or union.
             tools: The names of the only tools to offer and admit.
             tool_choice: "auto" or "none"; or, for the first step, "required" or a tool's name.
             run_id: An id of your own. Where the user has that run, it goes on, and none is added.
@@ -192,7 +192,7 @@ class Agent(Settings):
         arguments: Mapping[str, object] | str,
         *,
         context: Context | None = None,
-        approve: Approve | None = None,
+        approve: Ask | None = None,
     ) -> Call:
         """Pass one call through the gate, with no model. `arguments` may be JSON text.
 
@@ -206,7 +206,7 @@ class Agent(Settings):
         arguments: Mapping[str, object] | str,
         *,
         context: Context | None = None,
-        approve: Approve | None = None,
+        approve: Ask | None = None,
     ) -> Call:
         return await call_directly(self._runner(), name, arguments, context, approve)
 
@@ -216,8 +216,8 @@ class Agent(Settings):
         conversation: str | None = None,
         user: str | None = None,
         before: date | None = None,
-    ) -> int:
-        """Delete this agent's runs as `Store.forget` does, and then call `on_forget`."""
+    ) -> Forgotten:
+        """Delete this agent's runs as `Store.forget` does, and call `on_forget`."""
         return wait(self.aforget(conversation=conversation, user=user, before=before))
 
     async def aforget(
@@ -226,13 +226,24 @@ class Agent(Settings):
         conversation: str | None = None,
         user: str | None = None,
         before: date | None = None,
-    ) -> int:
+    ) -> Forgotten:
         which: dict[str, Any] = {"conversation": conversation, "user": user, "before": before}
         forget = self.store.forget if self.store else self._memory.forget
-        count = await in_thread(partial(forget, agent=self.name, **which))
-        if self.on_forget:
-            await call_hook(partial(self.on_forget, **which))
-        return count
+        try:
+            forgotten = await in_thread(partial(forget, agent=self.name, **which))
+        except StoreError:  # what the tools keep can go all the same
+            await self._tell_tools(which, "")
+            raise
+        said = await self._tell_tools(which, f"Deleted the runs ({forgotten}). ")
+        forgotten.notes += (said,) if isinstance(said, str) else ()
+        return forgotten
+
+    async def _tell_tools(self, which: dict[str, Any], done: str) -> object:
+        try:
+            return self.on_forget and await call_hook(partial(self.on_forget, **which))
+        except CallgateError as error:
+            left = "What the tools keep is still there, and a repeat will finish it."
+            raise StoreError(f"{done}{left} {error}") from error
 
     def warm(self) -> None:
         """Load the model now, and let an embedded one read the prompt. Others get no request."""
@@ -275,7 +286,7 @@ class Agent(Settings):
             self.tools[:] = map(as_tool, self.tools)  # type: ignore[index]
             check_settings(self)
             if self.output_type is not None:
-                output_type(self.output_type)
+                OutputType.of(self.output_type)
             built = vars(self)["_built"] = Runner(self, self._memory)
         return built
 

@@ -49,6 +49,10 @@ class TooLongError(ModelError):
     """The request does not fit the model's context. The run leaves something out and asks again."""
 
 
+class MiddlewareError(ModelError):
+    """Middleware raised what is now `__cause__`. `run` can be resumed."""
+
+
 class UsageError(CallgateError, ValueError):
     """The program asked for something that cannot work, such as forcing an unknown tool."""
 

@@ -22,12 +22,11 @@ _NAMES = {
     "_models.prices": "has_price",
     "_models.request": "Request",
     "_run.budget": "exhausted",
-    "_run.held": "consult",
-    "_run.observer": "Watcher",
+    "_run.lease": "consult",
     "_run.prompt": "as_template",
     "_run.question": "Options new_run",
     "_run.runner": "Runner",
-    "_run.scope": "Caller HandOver",
+    "_run.caller": "Caller HandOver Watcher",
     "_run.settings": "Model",
     "_run.subagent": "SubAgent",
     "_store.desk": "Allowance Desk Note as_of_now",
@@ -64,14 +63,14 @@ if TYPE_CHECKING:
     from callgate._models.prices import has_price as has_price
     from callgate._models.request import Request as Request
     from callgate._run.budget import exhausted as exhausted
-    from callgate._run.held import consult as consult
-    from callgate._run.observer import Watcher as Watcher
+    from callgate._run.caller import Caller as Caller
+    from callgate._run.caller import HandOver as HandOver
+    from callgate._run.caller import Watcher as Watcher
+    from callgate._run.lease import consult as consult
     from callgate._run.prompt import as_template as as_template
     from callgate._run.question import Options as Options
     from callgate._run.question import new_run as new_run
     from callgate._run.runner import Runner as Runner
-    from callgate._run.scope import Caller as Caller
-    from callgate._run.scope import HandOver as HandOver
     from callgate._run.settings import Model as Model
     from callgate._run.subagent import SubAgent as SubAgent
     from callgate._store.desk import Allowance as Allowance

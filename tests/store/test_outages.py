@@ -11,7 +11,7 @@ import pytest
 import sqlalchemy as sa
 
 from callgate import Agent, Limits, Store, StoreError
-from callgate._store import database, holds
+from callgate._store import database, leases
 from callgate.testing import ScriptedModel, call
 from tests.store.bank import approve_all, outcomes
 
@@ -127,7 +127,7 @@ def test_a_reply_whose_commit_was_not_acknowledged_is_stored_once(relay, bank):
 
 def test_a_worker_that_froze_inside_a_write_is_taken_over(postgres_url, bank, monkeypatch):
     monkeypatch.setattr(database, "IDLE_SECONDS", 1)
-    monkeypatch.setattr(holds, "LEASE_SECONDS", 1.0)
+    monkeypatch.setattr(leases, "LEASE_SECONDS", 1.0)
     frozen, thaw = threading.Event(), threading.Event()
     with Store(postgres_url) as store, ThreadPoolExecutor() as pool:
         run = bank.agent(call("refund", amount=5), store=store).run("Refund")
@@ -137,9 +137,9 @@ def test_a_worker_that_froze_inside_a_write_is_taken_over(postgres_url, bank, mo
         def freezing():
             with writing() as connection:
                 yield connection
-                renews = threading.current_thread().name == "callgate-holds"
+                renews = threading.current_thread().name == "callgate-leases"
                 if not renews and next(writes) == 1:  # the first took the hold
-                    store._ledger.holds._stop.set()
+                    store._ledger.leases._stop.set()
                     frozen.set()
                     thaw.wait(60)
 

@@ -94,7 +94,7 @@ def register(app: typer.Typer, script: Script) -> None:
         before: Annotated[
             str | None,
             typer.Option(
-                metavar="DATE", help="Runs begun before this, as 2026-01-31 (local time)."
+                metavar="DATE", help="Last active before this, as 2026-01-31 (local time)."
             ),
         ] = None,
         yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
@@ -103,11 +103,15 @@ def register(app: typer.Typer, script: Script) -> None:
         moment = None if before is None else _moment(before)
         which: dict[str, Any] = {"conversation": conversation, "user": user, "before": moment}
         if not yes and sys.stdin.isatty():
-            count = script.store._count_to_forget(agent=agent, **which)
+            count = script.store._to_forget(agent=agent, **which)[1]
             if count or script.original.on_forget:
                 typer.confirm(f"Delete {_runs(count)} for good?", abort=True)
-        count = script.agent().forget(**which)
-        say(f"Deleted {_runs(count)} of the {agent} agent.")
+        gone = script.agent().forget(**which)
+        say(f"Deleted {_runs(gone)} of the {agent} agent.")
+        if gone.kept:
+            say(f"Kept {_runs(gone.kept)} of work that is still open.")
+        for note in gone.notes:
+            say(note)
 
 
 def one_line(text: str, width: int | None = 60) -> str:

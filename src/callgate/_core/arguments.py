@@ -5,13 +5,14 @@ from functools import cache, lru_cache
 from itertools import islice
 from typing import Any
 
-from langchain_core.tools import BaseTool, InjectedToolCallId
-from pydantic import BaseModel, ValidationError
+from langchain_core.tools import BaseTool
+from pydantic import BaseModel, ValidationError, create_model
 from pydantic_core import to_json
 
+from callgate._core.injection import in_schema
 from callgate._core.json_arguments import copied, parse_arguments
 from callgate._core.patterns import SlowMatchError, matcher, model_validator, one_budget
-from callgate._core.schema import Json, declared, injected_arguments, input_model, is_marked, mapped
+from callgate._core.schema import Json, declared, injected_arguments, input_model, mapped
 from callgate._errors import UsageError
 
 Validator = Callable[[Json], Json]
@@ -54,20 +55,15 @@ def validator(tool: BaseTool, parameters: Json) -> Validator:
     return validate
 
 
-def call_id_fields(tool: BaseTool) -> list[str]:
-    """The arguments in which the tool asks LangChain for the id of its call."""
-    if isinstance(tool.args_schema, dict):
-        return []
-    fields = input_model(tool).model_fields
-    return [name for name, field in fields.items() if is_marked(field, InjectedToolCallId)]
-
-
 def _pydantic_validator(tool: BaseTool, parameters: Json) -> Validator:
     model, known = input_model(tool), parameters["properties"].keys()
+    filled = in_schema(tool)
+    if filled:  # they get their values only as the tool starts
+        optional: Json = dict.fromkeys(filled, (Any, None))
+        model = create_model(model.__name__, __base__=model, **optional)
     convert = model_validator(model)
-    stand_ins = dict.fromkeys(call_id_fields(tool), "")
     unknown = f"no such argument (the arguments are: {', '.join(known) or 'none'})"
-    injected = injected_arguments(tool) - stand_ins.keys()
+    injected = injected_arguments(tool)
     unfilled = [
         n for n, field in model.model_fields.items() if n in injected and field.is_required()
     ]
@@ -78,15 +74,20 @@ def _pydantic_validator(tool: BaseTool, parameters: Json) -> Validator:
             raise InvalidArgumentsError(([key], unknown) for key in extra)
         if unfilled:  # not a mistake that the model could correct
             raise UsageError(f"Nothing injects {unfilled}: read the caller with context(config).")
-        try:
-            values = convert(copied(arguments) | stand_ins, extra="forbid")
-        except ValidationError as error:
-            raise InvalidArgumentsError((e["loc"], e["msg"]) for e in error.errors()) from None
-        if wrong := list(_misread_numbers(arguments, values, ())):
-            raise InvalidArgumentsError((path, "Input should be a number") for path in wrong)
-        return dict(values)
+        return {name: value for name, value in converted(convert, arguments) if name not in filled}
 
     return validate
+
+
+def converted(convert: Callable[..., Any], arguments: Any) -> Any:
+    """What a Pydantic validator makes of the arguments. Raises `InvalidArgumentsError`."""
+    try:
+        values = convert(copied(arguments), extra="forbid")
+    except ValidationError as error:
+        raise InvalidArgumentsError((e["loc"], e["msg"]) for e in error.errors()) from None
+    if wrong := list(_misread_numbers(arguments, values, ())):
+        raise InvalidArgumentsError((path, "Input should be a number") for path in wrong)
+    return values
 
 
 def _misread_numbers(

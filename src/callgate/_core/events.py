@@ -19,6 +19,23 @@ class TextDelta(_OfRun):
 
 
 @dataclass(frozen=True)
+class ReasoningDelta(_OfRun):
+    """A piece of the reasoning that a model shows. It is never part of the answer."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class SubAgentDelta(_OfRun):
+    """A piece of a sub-agent's text. `run_id` is the sub-agent's run."""
+
+    text: str
+    agent: str
+    call_id: str
+    """The call of this run inside which it works."""
+
+
+@dataclass(frozen=True)
 class ReplyDiscarded(_OfRun):
     """The reply in progress was unusable and is asked for again: forget its text and its calls."""
 
@@ -39,4 +56,6 @@ class CallFinished(_OfRun):
     call: Call
 
 
-Event: TypeAlias = TextDelta | ReplyDiscarded | CallStarted | CallFinished
+Event: TypeAlias = (
+    TextDelta | ReasoningDelta | SubAgentDelta | ReplyDiscarded | CallStarted | CallFinished
+)

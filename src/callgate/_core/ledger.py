@@ -1,29 +1,35 @@
 """What a run needs from wherever it is kept.
 
-One worker at a time holds a run, and only the holder's writes are accepted. So saving a call as
+One worker at a time has a lease on a run, and only its writes are accepted. So saving a call as
 `running` is a claim on it that no other worker can make.
 """
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Protocol
 
-from callgate._core.output import OutputType
 from callgate._core.records import Approver, Reason, Status, Usage
 from callgate._core.results import INTERRUPTED, LOST, Outcome, Result
 
 if TYPE_CHECKING:
     from langchain_core.messages import BaseMessage
 
+    from callgate._core.output import OutputType
 
-class HoldLostError(Exception):
+
+class LeaseLostError(Exception):
     """Another worker has taken the run over, or it was deleted. Nothing was written."""
 
 
 class RunExistsError(Exception):
     """A run of this id was created before. Nothing was written."""
+
+
+class AlreadyClaimedError(Exception):
+    """Another call has this one's `once_key`. Nothing was written."""
 
 
 @dataclass(kw_only=True, eq=False)
@@ -32,6 +38,12 @@ class SavedCall:
     """Unique in its run."""
     name: str
     arguments: dict[str, Any]
+    shown: dict[str, Any] | None = None
+    """The validated arguments with their defaults, as a person saw them or an answer has them."""
+    unedited: dict[str, Any] | None = None
+    """The arguments before a reviewer's edit."""
+    once_key: str | None = None
+    """Under `once="user"`, stands for the user, the tool and the arguments. Saving claims it."""
     outcome: Outcome = "queued"
     result: Result | None = None
     seconds: float = 0.0
@@ -59,6 +71,12 @@ class SavedCall:
     def to_decide(self) -> Sequence[SavedCall]:
         return self.inner or [self] if self.outcome == "pending" else []
 
+    @property
+    def may_have_acted(self) -> bool:
+        if self.result is None:
+            return self.outcome == "running" or self.child is not None
+        return self.outcome == "ok" or self.result.in_doubt
+
     def end(self, result: Result) -> None:
         self.outcome, self.result, self.deadline, self.inner = result.outcome, result, None, ()
 
@@ -77,14 +95,22 @@ class SavedRun:
     conversation: str | None = None
     parent: str | None = None
     context: dict[str, Any] = field(default_factory=dict)
+    configurable: dict[str, Any] = field(default_factory=dict)
+    """The caller's own keys of LangChain's `config["configurable"]`."""
     unstored: list[str] = field(default_factory=list)
     """The keys that a ledger had to leave out of `context`, such as those of secrets."""
+    unstored_config: list[str] = field(default_factory=list)
+    """The same, of `configurable`."""
     variables: dict[str, Any] = field(default_factory=dict)
     """For the prompt. A history that the caller keeps is its `chat_history`."""
     offered: list[str] | None = None
     tool_choice: str | None = None
     output_type: OutputType | None = None
     return_direct: bool = False
+    writes_in_turn: bool = False
+    """Whether only the `read_only` calls of a reply run at the same time."""
+    window: dict[str, Any] | None = None
+    """How much of the conversation the model was shown, for the next turn to go on from."""
     status: Status = "running"
     reason: Reason | None = None
     seconds: float = 0.0
@@ -95,7 +121,7 @@ class SavedRun:
     """The question and the model's replies. Results are in `calls`."""
     calls: dict[str, SavedCall] = field(default_factory=dict)
     """By id, in the order asked."""
-    hold: str | None = None
+    lease: str | None = None
     """The token under which this copy may be saved. Set by `create` and `acquire`."""
     abandoned: bool = False
     takeovers: int = 0
@@ -111,7 +137,7 @@ class SavedRun:
     def set_status(self, status: Status, reason: Reason | None = None) -> None:
         self.status, self.reason = status, reason
         if self.has_ended:  # they were kept only for a resume, and may hold a credential
-            self.context, self.variables = {}, {}
+            self.context, self.configurable, self.variables = {}, {}, {}
 
     def interrupt(self) -> list[SavedCall]:
         """Stop the run for good, and return the calls that this closed."""
@@ -122,23 +148,28 @@ class SavedRun:
         return open_calls
 
 
+def once_prefix(user: str | None) -> str:
+    """How this user's `once_key`s begin."""
+    return hashlib.sha256(ascii(user).encode()).hexdigest()[:32]
+
+
 class Ledger(Protocol):
     """Every method is atomic and may be called from any thread. Each read returns a fresh copy."""
 
     blocking: bool
     """Whether the methods wait for I/O, and so must be kept off the event loop."""
 
-    def create(self, run: SavedRun, *, hold: bool = True) -> None:
+    def create(self, run: SavedRun, *, leased: bool = True) -> None:
         """Add a run with its messages and calls. Raises `RunExistsError`.
 
-        Without `hold` it waits for a worker who knows its id, and does not count as abandoned.
+        Unless `leased`, it waits for a worker who knows its id, and does not count as abandoned.
         """
 
     def load(self, run_id: str) -> SavedRun | None:
-        """Read a run without holding it."""
+        """Read a run without a lease."""
 
     def acquire(self, run_id: str) -> SavedRun | None:
-        """Hold a run and read it. `None` if it is missing or a living worker holds it."""
+        """Lease a run and read it. `None` if it is missing or a living worker has it."""
 
     def save(
         self,
@@ -146,16 +177,30 @@ class Ledger(Protocol):
         *,
         reply: BaseMessage | None = None,
         calls: Sequence[SavedCall] = (),
+        state: bytes | None = None,
         release: bool = False,
     ) -> None:
         """Write the run's progress, and these calls. It is safe to repeat after a failure.
 
-        `reply` is the run's new last message, and `calls` are then its new calls. `release` gives
-        up the hold. Raises `HoldLostError`.
+        `reply` is the run's new last message, and `calls` are then its new calls. `state` is what
+        middleware keeps. `release` ends the lease. Raises `LeaseLostError` or
+        `AlreadyClaimedError`.
         """
 
+    def save_late(self, run_id: str, calls: Sequence[SavedCall]) -> None:
+        """Without a lease, store results in place of outcomes that are `running` or `unknown`.
+
+        If the database is away, this returns, and they are stored when it is back.
+        """
+
+    def claimant(self, once_key: str) -> SavedCall | None:
+        """The call that has this key, unless it came to nothing."""
+
+    def state(self, run_id: str) -> bytes | None:
+        """What middleware kept. A conversation's last finished run has it, and any after that."""
+
     def let_go(self, run: SavedRun) -> None:
-        """Let a hold that could not be released lapse. This never blocks."""
+        """Let a lease that could not be released lapse. This never blocks."""
 
     def abandoned(self, agent: str, limit: int) -> list[str]:
         """The ids of `running` runs that no worker is on and any may resume, oldest first."""

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 from opentelemetry import trace
@@ -11,6 +12,7 @@ from callgate._core.ledger import SavedCall
 from callgate._util.logs import logger
 
 _tracer = trace.get_tracer("callgate")
+_run_id = ContextVar("run_id", default="")
 
 
 def log_call(run_id: str, call: SavedCall) -> None:
@@ -29,16 +31,19 @@ def log_call(run_id: str, call: SavedCall) -> None:
 
 
 @contextmanager
-def span(operation: str, subject: str, attributes: Mapping[str, Any]) -> Iterator[trace.Span]:
+def span(
+    operation: str, subject: str, attributes: Mapping[str, Any], run_id: str | None = None
+) -> Iterator[trace.Span]:
     """A span by the GenAI conventions. An exception leaves only its type, never its text."""
     if isinstance(trace.get_tracer_provider(), trace.ProxyTracerProvider):
         yield trace.INVALID_SPAN  # nobody traces, and even a span that is dropped is dear
         return
     known = {f"gen_ai.{key}": value for key, value in attributes.items() if value is not None}
+    token = _run_id.set(run_id := run_id or _run_id.get())
     with _tracer.start_as_current_span(
         f"{operation} {subject}",
         kind=trace.SpanKind.CLIENT if operation == "chat" else trace.SpanKind.INTERNAL,
-        attributes={"gen_ai.operation.name": operation, **known},
+        attributes={"gen_ai.operation.name": operation, "callgate.run.id": run_id, **known},
         record_exception=False,
         set_status_on_exception=False,
     ) as current:
@@ -47,6 +52,8 @@ def span(operation: str, subject: str, attributes: Mapping[str, Any]) -> Iterato
         except Exception as error:
             mark_failed(current, type(error).__name__)
             raise
+        finally:
+            _run_id.reset(token)
 
 
 def mark_failed(failed: trace.Span, kind: str) -> None:

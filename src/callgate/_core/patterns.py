@@ -70,6 +70,17 @@ def _search(pattern: str, text: str, flags: int = 0) -> bool:
         _seconds_left.set(left - (time.thread_time() - start))
 
 
+def runs_python(model: type[BaseModel]) -> bool:
+    """Whether validating calls a function, which may take any time."""
+
+    def found(node: Any) -> bool:
+        if type(node) is dict:
+            return str(node.get("type")).startswith("function-") or found(list(node.values()))
+        return type(node) in (list, tuple) and any(map(found, node))
+
+    return found(model.__pydantic_core_schema__)
+
+
 def model_validator(model: type[BaseModel]) -> Callable[..., Any]:
     """`model.model_validate`, but for `re`, to which Pydantic gives a compiled pattern."""
     uses_re = False

@@ -1,14 +1,15 @@
 """What a tool declares about itself, and what it can learn about its call."""
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from inspect import getdoc, iscoroutinefunction, isroutine
-from typing import Any, TypeAlias, TypeVar, cast, get_args, overload
+from typing import Any, Literal, TypeAlias, TypeVar, cast, get_args, overload
 from uuid import UUID
 
 from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import BaseTool, StructuredTool
 
+from callgate._core.guard import guarded, unguarded
 from callgate._core.records import Approver
 from callgate._errors import UsageError
 
@@ -22,6 +23,38 @@ _METADATA_KEY = "callgate_policy"
 _UNCHANGED: Any = object()
 
 
+class ReadOnlyContext(Mapping[str, Any]):
+    """No tool can become another user. Keys are attributes too, as LangChain's scripts expect."""
+
+    __slots__ = ("_facts",)
+
+    def __init__(self, facts: Context) -> None:
+        self._facts = dict(facts)
+
+    def __getitem__(self, key: str) -> Any:
+        return self._facts[key]
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or name not in self._facts:
+            raise AttributeError(f"The context has no {name!r}.")
+        return self._facts[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._facts)
+
+    def __len__(self) -> int:
+        return len(self._facts)
+
+    def __or__(self, other: Context) -> dict[str, Any]:
+        return {**self._facts, **other}
+
+    def __repr__(self) -> str:
+        return repr(self._facts)
+
+    def copy(self) -> dict[str, Any]:
+        return dict(self._facts)
+
+
 @dataclass(frozen=True)
 class Policy:
     read_only: bool = False
@@ -31,15 +64,17 @@ class Policy:
     authorize: Rule[bool] | None = None
     check: Rule[object] | None = None
     describe: Rule[str] | None = None
-    once: bool = False
+    once: bool | Literal["user"] = False
     exclusive: bool = False
     timeout: float = 30
     retries: int = 2
 
     def __post_init__(self) -> None:
-        for name in ("read_only", "once", "exclusive"):
+        for name in ("read_only", "exclusive"):
             if not isinstance(getattr(self, name), bool | None):
                 raise UsageError(f"policy({name}=...) must be True or False.")
+        if not isinstance(self.once, bool | None) and self.once != "user":
+            raise UsageError('policy(once=...) must be True or False, or "user".')
         for name in ("authorize", "check", "describe"):
             if getattr(self, name) is not None and not callable(getattr(self, name)):
                 raise UsageError(f"policy({name}=...) must be a function of (context, arguments).")
@@ -64,7 +99,10 @@ class _Decorator:
     def __call__(self, tool: object) -> BaseTool:
         made = as_tool(tool)
         rules = replace(policy_of(made), **self.changes)
-        return made.model_copy(update={"metadata": {**(made.metadata or {}), _METADATA_KEY: rules}})
+        copy = made.model_copy(update={"metadata": {**(made.metadata or {}), _METADATA_KEY: rules}})
+        return (
+            guarded(copy) if rules.approval or rules.authorize or rules.check else unguarded(copy)
+        )
 
 
 def policy(
@@ -75,7 +113,7 @@ def policy(
     authorize: Rule[bool] | None = _UNCHANGED,
     check: Rule[object] | None = _UNCHANGED,
     describe: Rule[str] | None = _UNCHANGED,
-    once: bool = _UNCHANGED,
+    once: bool | Literal["user"] = _UNCHANGED,
     exclusive: bool = _UNCHANGED,
     timeout: float = _UNCHANGED,
     retries: int = _UNCHANGED,
@@ -92,7 +130,8 @@ def policy(
         authorize: Only `True` admits.
         check: Raises `ToolError` to refuse, before anyone is asked and again before the call runs.
         describe: Gives the sentence that a person confirms.
-        once: In one run, the same arguments take effect once. Default False.
+        once: The same arguments take effect once: in one run (True), or for one user in all the
+            runs of a store ("user"). Default False.
         exclusive: The tool never runs beside another call of its run. Default False.
         timeout: Seconds for one attempt. Default 30.
         retries: Further attempts after a retryable failure. Default 2.

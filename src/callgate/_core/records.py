@@ -101,6 +101,10 @@ class Usage:
     input_tokens: int | None = 0
     output_tokens: int | None = 0
     total_tokens: int | None = 0
+    cached_tokens: int | None = field(default=0, compare=False)
+    """Those of `input_tokens` that the provider says it read from its cache."""
+    reasoning_tokens: int | None = field(default=0, compare=False)
+    """Those of `output_tokens` that the provider says were reasoning."""
     cost: _Cost = _Cost()
     """US dollars as a `Decimal`, or `None`."""
 
@@ -112,7 +116,7 @@ class Call:
     id: str
     name: str
     arguments: dict[str, Any]
-    """As the model sent them, or as a reviewer edited them. Empty where they were unreadable."""
+    """As the model sent them. Once put to a person: as they will run, defaults included."""
     outcome: Outcome
     result: str | None = None
     """The text that the model reads. `None` until the call is over."""
@@ -208,6 +212,15 @@ class Decline:
     """Do not run the call. The model reads the reason."""
 
     reason: str = ""
+
+
+class Forgotten(int):
+    """The number of runs that `forget` deleted."""
+
+    kept: int = 0
+    """Runs that were old enough to go, but belong to work that is still open."""
+    notes: tuple[str, ...] = ()
+    """What else there is to tell, such as the sentence that `on_forget` returned."""
 
 
 Decision: TypeAlias = bool | Approve | Decline

@@ -59,6 +59,12 @@ class Result:
     artifact_json: str = "null"
     returned: tuple[Any, Any] | None = None
     """The value and the artifact themselves, in the process that ran the tool."""
+    error: BaseException | None = None
+    """What the tool raised, in that process."""
+    commands: tuple[Any, ...] = ()
+    """The LangGraph `Command`s that it returned, in that process. The model never sees them."""
+    command: str | None = None
+    """The same, serialised."""
     text: str = field(init=False)
     """What the model reads."""
 
@@ -66,7 +72,7 @@ class Result:
         object.__setattr__(self, "text", reduce(with_note, self.notes, self.body))
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"returned": None}  # a tool's object may not be fit to copy
+        return vars(self) | {"returned": None, "error": None, "commands": ()}  # unfit to copy
 
     @property
     def value(self) -> Any:

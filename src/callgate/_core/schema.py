@@ -27,7 +27,7 @@ _NAMED_SCHEMAS = (
 _VALUES = ("const", "default", "dependentRequired", "enum", "example", "examples")
 
 
-class _ClosedObjects(GenerateJsonSchema):
+class ClosedObjects(GenerateJsonSchema):
     """Refuses unknown keys at every depth, and drops titles, which only repeat the names."""
 
     def field_title_should_be_set(self, schema: Any) -> bool:
@@ -59,7 +59,7 @@ def input_model(tool: BaseTool) -> type[BaseModel]:
     return _subset(model, names)
 
 
-def is_marked(field: FieldInfo, marker: type) -> bool:
+def _is_marked(field: FieldInfo, marker: type) -> bool:
     return any(issubclass(m if isinstance(m, type) else type(m), marker) for m in field.metadata)
 
 
@@ -74,7 +74,7 @@ def injected_arguments(tool: BaseTool) -> set[str]:
         for name, field in tool.get_input_schema().model_fields.items()  # type: ignore[union-attr]
         if name not in visible.model_fields
         # `tool_call_schema` also loses any argument that has a validation alias.
-        and (not field.validation_alias or is_marked(field, InjectedToolArg))
+        and (not field.validation_alias or _is_marked(field, InjectedToolArg))
     }
 
 
@@ -101,7 +101,7 @@ def _model_schema(tool: BaseTool) -> Json:
             )
     # `tool_call_schema` would lose examples and aliases.
     offered = _subset(model, [name for name in model.model_fields if name not in injected])
-    return offered.model_json_schema(schema_generator=_ClosedObjects)
+    return offered.model_json_schema(schema_generator=ClosedObjects)
 
 
 def declared(tool: BaseTool) -> Json:
@@ -115,17 +115,21 @@ def declared(tool: BaseTool) -> Json:
 
 
 def definition(tool: BaseTool) -> Json:
-    """The tool in OpenAI's Chat Completions form, with a schema that every provider takes."""
-    parameters = declared(tool)
+    """The tool in OpenAI's Chat Completions form."""
+    parameters = offered_schema(declared(tool))
+    function = {"name": tool.name, "description": tool.description, "parameters": parameters}
+    extras = {"extras": tool.extras} if tool.extras else {}  # a provider's own fields
+    return {"type": "function", "function": function, **extras}
+
+
+def offered_schema(parameters: Json) -> Json:
+    """In a form that every provider takes."""
     # Several backends ignore $ref, so references are written out.
     if parameters.keys() & {"$defs", "definitions"}:
         with suppress(LookupError, ValueError):  # one dangles, or leaves the schema
             parameters = dereference_refs(parameters)
             parameters = {k: v for k, v in parameters.items() if k not in ("$defs", "definitions")}
-    parameters = flattened(mapped(parameters, mended))
-    function = {"name": tool.name, "description": tool.description, "parameters": parameters}
-    extras = {"extras": tool.extras} if tool.extras else {}  # a provider's own fields
-    return {"type": "function", "function": function, **extras}
+    return flattened(mapped(parameters, mended))
 
 
 def flattened(schema: Json) -> Json:

@@ -12,10 +12,11 @@ from callgate._core.results import Outcome
 
 
 def call_view(call: SavedCall, *, outcome: Outcome | None = None) -> Call:
+    shown = call.shown if call.approver else None
     view = Call(
         id=call.id,
         name=call.name,
-        arguments=copied(call.arguments),  # a caller's edit must not reach what was approved
+        arguments=copied(call.arguments if shown is None else shown),
         outcome=outcome or ("queued" if call.inner else call.outcome),
         result=call.result.text if call.result else None,
         code=call.result.code if call.result else None,
@@ -59,7 +60,7 @@ def run_view(run: SavedRun) -> Run:
     if (answer := answering_call(run)) and answer.result:
         output, value = answer.result.text, answer.result.value
         if run.output_type and not answer.result.returned:
-            value = run.output_type.read(answer.arguments)
+            value = run.output_type.read(answer.arguments, answer.shown)
     return Run(
         id=run.id,
         status=run.status,

@@ -3,14 +3,13 @@
 import time
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
 
-from callgate._core.arguments import as_json_object
+from callgate._core.arguments import InvalidArgumentsError, as_json_object
 from callgate._core.ledger import SavedCall, SavedRun
 from callgate._core.records import Approve, Decision, Decline
 from callgate._core.results import failure
 from callgate._errors import UsageError
-from callgate._gate.gate import DECLINED, Case, Gate
+from callgate._gate.gate import DECLINED, CallContext, Gate
 
 Decisions = Mapping[str, Decision]
 
@@ -32,41 +31,65 @@ def pending_ids(run: SavedRun) -> list[str]:
     return [each.id for call in run.calls.values() for each in call.to_decide]
 
 
-async def decide(gate: Gate, case: Case, decisions: Decisions, by: str | None) -> list[SavedCall]:
+async def decide(
+    gate: Gate, facts: CallContext, decisions: Decisions, by: str | None
+) -> list[SavedCall]:
     """Change the calls that are decided or have expired, and return them.
 
     A call that is over or has started is past deciding, so repeating a decision does nothing.
     An edit that the gate refuses raises before anything has changed.
     """
-    waiting = [c for c in case.calls if c.outcome in ("pending", "queued") and not c.child]
+    waiting = [c for c in facts.calls if c.outcome in ("pending", "queued") and not c.child]
+    # Nobody's word counts on a call whose twin has meanwhile run elsewhere.
+    twins = [c for c in waiting if c.outcome == "pending" and await _has_twin(gate, c, facts)]
     expired = [c for c in waiting if c.has_expired(time.time())]
-    decided = [c for c in waiting if c.id in decisions and c not in expired]
+    decided = [c for c in waiting if c.id in decisions and c not in (*expired, *twins)]
     # The first approval stands, with its edit. It can still be withdrawn.
-    edits = {c.id: await _edited(gate, case, c, decisions[c.id]) for c in decided if not c.approved}
+    edits = {
+        c.id: await _edited(gate, facts, c, decisions[c.id]) for c in decided if not c.approved
+    }
     for call in expired:
         call.end(_EXPIRED)
     for call in decided:
         decision = decisions[call.id]
         if decision is False or isinstance(decision, Decline):
             why = f" Reason: {decision.reason}" if decision and decision.reason else ""
-            call.end(failure("declined", "DECLINED", DECLINED + why).cut(case.limits.result_chars))
+            call.end(failure("declined", "DECLINED", DECLINED + why).cut(facts.limits.result_chars))
             call.decided_by = by
         elif not call.approved:
-            if edits[call.id] != call.arguments:
-                call.arguments, call.edited, call.description = edits[call.id], True, None
+            if (edit := edits[call.id]).arguments != call.arguments:
+                call.unedited, call.edited, call.description = call.arguments, True, None
+                call.arguments, call.shown = edit.arguments, edit.shown
             call.outcome, call.approved, call.deadline, call.decided_by = "queued", True, None, by
-    return expired + decided
+    return twins + expired + decided
 
 
-async def _edited(gate: Gate, case: Case, call: SavedCall, decision: Decision) -> dict[str, Any]:
-    if not isinstance(decision, Approve) or decision.arguments is None:
-        return call.arguments
+async def _has_twin(gate: Gate, call: SavedCall, facts: CallContext) -> bool:
     try:
-        trial = replace(call, arguments=as_json_object(decision.arguments), approved=True)
+        return await gate.settle_twin(call, facts)
+    except InvalidArgumentsError:  # the tool has changed, and `admit` will say so
+        return False
+
+
+async def _edited(gate: Gate, facts: CallContext, call: SavedCall, decision: Decision) -> SavedCall:
+    if not isinstance(decision, Approve) or decision.arguments is None:
+        return call
+    try:
+        edit = as_json_object(decision.arguments)
     except ValueError as error:
         raise UsageError(f"The edit of {call.id} was not applied: {error}") from None
-    for check in (gate.admit, gate.look_again):
-        await check(trial, case)
-        if trial.result:
+    # What is left as it was shown goes back to the model's spelling, so no validator acts twice.
+    kept = {k: v for k, v in (call.shown or {}).items() if k in edit and _same(edit[k], v)}
+    sent = {k: call.arguments.get(k) if k in kept else v for k, v in edit.items()}
+    arguments = {k: v for k, v in sent.items() if k in call.arguments or k not in kept}
+    trial = replace(call, arguments=arguments, shown=None, approved=True)
+    for check in (gate.admit, gate.check_again):
+        await check(trial, facts)
+        if trial.result and trial.outcome != "ok":
             raise UsageError(f"The edit of {call.id} was not applied: {trial.result.message}")
-    return trial.arguments
+    trial.shown = gate.tools[call.name].complete(arguments) | kept
+    return trial
+
+
+def _same(first: object, second: object) -> bool:
+    return first == second and isinstance(first, bool) == isinstance(second, bool)

@@ -4,14 +4,15 @@ import asyncio
 import random
 import time
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 
-from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import ToolException
 
 from callgate._core.ledger import SavedCall
 from callgate._core.policy import context
 from callgate._core.results import Result, failure, tool_error, unknown
 from callgate._errors import OutcomeUnknownError, ToolError
+from callgate._gate.invoke import Invocation
 from callgate._gate.tools import GatedTool
 from callgate._gate.values import UnshowableError
 from callgate._util.logs import log_exception
@@ -30,7 +31,7 @@ def backoff(attempts: int) -> float:
 async def execute(
     gated: GatedTool,
     call: SavedCall,
-    config: RunnableConfig,
+    asked: Invocation,
     *,
     claim: Callable[[], Awaitable[None]],
     deadline: float,
@@ -45,7 +46,7 @@ async def execute(
         await claim()
         left = deadline - time.monotonic()
         timeout = min(policy.timeout, left) if policy.read_only else policy.timeout
-        result, retryable = await _attempt(gated, call, config, timeout)
+        result, retryable = await _attempt(gated, call, asked, timeout)
         if not retryable or call.attempts > policy.retries:
             return result
         pause = backoff(call.attempts)
@@ -55,11 +56,11 @@ async def execute(
 
 
 async def _attempt(
-    gated: GatedTool, call: SavedCall, config: RunnableConfig, timeout: float
+    gated: GatedTool, call: SavedCall, asked: Invocation, timeout: float
 ) -> tuple[Result, bool]:
     """The result, and whether it is safe and useful to try again."""
     read_only = gated.policy.read_only
-    running = gated.invoker.start(call.id, call.arguments, config)
+    running = gated.invoker.start(asked)
     try:
         # Unlike wait_for, this does not wait for a tool that ignores its cancellation.
         await asyncio.wait([running], timeout=timeout)
@@ -76,12 +77,14 @@ async def _attempt(
         cause = str(error)
         return failure("error", "TOOL_ERROR", cause) if read_only else unknown(cause), read_only
     except (ToolError, ToolException) as error:
-        return tool_error("error", error), getattr(error, "retryable", False)
+        return replace(tool_error("error", error), error=error), getattr(error, "retryable", False)
     except KeyboardInterrupt:
+        raise
+    except asked.signals:
         raise
     except BaseException as error:  # the tool's own: nothing is awaited here
         advice = _THREAD_ADVICE if "thread" in repr(error.args).lower() else ""
-        log_exception(f"The tool {call.name} failed{advice}", error, context(config))
+        log_exception(f"The tool {call.name} failed{advice}", error, context(asked.config))
         if isinstance(error, UnshowableError):
             message = (
                 "The tool ran to its end, but its result cannot be shown. Do not try it again."
@@ -93,4 +96,5 @@ async def _attempt(
                 "The tool failed with an internal error, maybe after taking effect. "
                 "Do not try it again."
             )
-        return failure("error", "INTERNAL_ERROR", message, in_doubt=not read_only), False
+        failed = failure("error", "INTERNAL_ERROR", message, in_doubt=not read_only)
+        return replace(failed, error=error), False

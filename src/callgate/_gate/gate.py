@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import takewhile
@@ -11,26 +11,31 @@ from typing import Any
 from langchain_core.tools import ToolException
 
 from callgate._core.arguments import InvalidArgumentsError
-from callgate._core.ledger import SavedCall
-from callgate._core.policy import Context, Policy, Rule
+from callgate._core.ledger import SavedCall, once_prefix
+from callgate._core.policy import Context, Policy, Rule, user_of
 from callgate._core.records import Limits
-from callgate._core.results import Code, refusal, tool_error
-from callgate._errors import ToolError
+from callgate._core.results import Code, Result, refusal, tool_error
+from callgate._errors import StoreError, ToolError, UsageError
 from callgate._gate.tools import GatedTool
-from callgate._util.background import call_hook
+from callgate._util.background import call_hook, in_thread
 from callgate._util.logs import log_exception
 
 DECLINED = "A person declined this call, so it did not run. Do not try it again."
+_TWIN = "This is the result of an earlier call with the same arguments. It was not run again."
+_IN_DOUBT = "This same call may already have taken effect, so it was not run again."
+_POLL_SECONDS = 0.1
 
 
 @dataclass(frozen=True, kw_only=True)
-class Case:
+class CallContext:
     """What a call is judged by, besides its tool's policy."""
 
     context: Context
     limits: Limits
     calls: Sequence[SavedCall]
     """The run's calls so far, in order."""
+    claimant: Callable[[str], Awaitable[SavedCall | None]]
+    """Finds the call, of any run, that has claimed a `once_key`."""
     tool_choice: str | None = None
     unreadable: Mapping[str, str] = field(default_factory=dict)
     """By call id, what is wrong with arguments that were not one JSON object."""
@@ -45,49 +50,79 @@ class Gate:
     """The tools that one run may call."""
 
     def __init__(self, tools: Mapping[str, GatedTool]) -> None:
-        self.tools = tools
+        self.tools = dict(tools)
         self.definitions = [gated.definition for gated in tools.values()]
 
-    async def admit(self, call: SavedCall, case: Case) -> None:
-        """Leave the call refused, pending or queued."""
-        with _refusing(call, case):
-            _obey_tool_choice(call, case)
+    async def admit(self, call: SavedCall, facts: CallContext) -> None:
+        """Leave the call refused, pending or queued, or with the result of its twin."""
+        with _refusing(call, facts):
+            _obey_tool_choice(call, facts)
             gated = self._look_up(call)
-            if call.id in case.unreadable:
-                raise _RefusedError("INVALID_JSON", case.unreadable[call.id])
-            policy, values = gated.policy, gated.validate(call.arguments)
+            if call.id in facts.unreadable:
+                raise _RefusedError("INVALID_JSON", facts.unreadable[call.id])
+            policy, values = gated.policy, await _validated(gated, call)
 
             async def ask(rule: "Rule[Any]") -> Any:
-                return await _ask(rule, case, values, policy)
+                return await _ask(rule, facts, values, policy)
 
             if policy.authorize and await ask(policy.authorize) is not True:
                 raise _RefusedError(
                     "NOT_AUTHORIZED", "The caller is not allowed to make this call."
                 )
-            _rule_out_repeats(gated, call, case)
-            if self.find_twin(call, case) or call.approved:
+            _rule_out_repeats(gated, call, facts)
+            if self.find_twin(call, facts) or await self.settle_twin(call, facts):
+                return
+            # A newer version of the tool may have an argument that the reviewer never saw.
+            if call.approved and call.shown and gated.complete(call.arguments).keys() - call.shown:
+                call.approved = False
+            if call.approved:
                 return
             if policy.check:
                 await ask(policy.check)
+            if policy.once == "user" and facts.context and user_of(facts.context) is None:
+                raise UsageError('once="user" needs the caller\'s id in context["user"].')
             needed = await ask(policy.approval) if callable(policy.approval) else policy.approval
             if needed or (needed is None and policy.approval):  # a predicate that gave no answer
+                call.shown = gated.complete(call.arguments)
+                values = await _validated(gated, call)  # with the defaults that are shown
                 call.description = str(await ask(policy.describe)) if policy.describe else None
-                expiry = case.limits.approval_seconds
+                expiry = facts.limits.approval_seconds
                 call.outcome, call.deadline = "pending", expiry and time.time() + expiry
                 call.approver = policy.approver
 
-    async def look_again(self, call: SavedCall, case: Case) -> None:
+    async def check_again(self, call: SavedCall, facts: CallContext) -> None:
         """Just before an admitted call runs: a wait or another call may have changed the facts."""
-        with _refusing(call, case):
+        with _refusing(call, facts):
             gated = self._look_up(call)
-            _rule_out_repeats(gated, call, case)
-            if gated.policy.check:
-                await _ask(gated.policy.check, case, gated.validate(call.arguments), gated.policy)
+            _rule_out_repeats(gated, call, facts)
+            if gated.policy.check and not await self.settle_twin(call, facts):
+                await _ask(gated.policy.check, facts, await _validated(gated, call), gated.policy)
 
-    def find_twin(self, call: SavedCall, case: Case) -> str | None:
+    async def settle_twin(self, call: SavedCall, facts: CallContext) -> bool:
+        """Under `once="user"`, end the call with what became of the same call in another run.
+
+        One that is running is waited for, as this call may go ahead if that one plainly fails.
+        """
+        if self.policy(call).once != "user" or call.child:
+            return False
+        key = self.once_key(call, facts.context)
+        while (first := await facts.claimant(key)) and first.outcome == "running":
+            if (first.deadline or 0) + 1 < time.time():
+                break
+            await asyncio.sleep(_POLL_SECONDS)
+        if first and first.result and first.outcome == "ok":
+            call.end(as_twin(first.result))
+        elif first:
+            call.end(refusal("OUTCOME_UNKNOWN", _IN_DOUBT))
+        return first is not None
+
+    def once_key(self, call: SavedCall, context: Context) -> str:
+        return once_prefix(user_of(context)) + self.tools[call.name].digest(call.arguments)
+
+    def find_twin(self, call: SavedCall, facts: CallContext) -> str | None:
         """Under `once`, the earlier call with the same arguments, unless it came to nothing."""
         if call.twin_of is None and self.policy(call).once:
-            for earlier in takewhile(lambda other: other.id != call.id, case.calls):
+            for earlier in takewhile(lambda other: other.id != call.id, facts.calls):
                 if (
                     earlier.name == call.name
                     and (earlier.result is None or earlier.outcome == "ok")
@@ -109,16 +144,16 @@ class Gate:
         return self.tools[call.name]
 
 
-def _obey_tool_choice(call: SavedCall, case: Case) -> None:
-    if case.tool_choice == "none":
+def _obey_tool_choice(call: SavedCall, facts: CallContext) -> None:
+    if facts.tool_choice == "none":
         raise _RefusedError("NOT_ALLOWED", "No tool may be called now. Answer in words.")
-    if case.tool_choice not in (None, "required", call.name):
-        raise _RefusedError("NOT_ALLOWED", f"This step must call {case.tool_choice}.")
+    if facts.tool_choice not in (None, "required", call.name):
+        raise _RefusedError("NOT_ALLOWED", f"This step must call {facts.tool_choice}.")
 
 
-def _rule_out_repeats(gated: GatedTool, call: SavedCall, case: Case) -> None:
+def _rule_out_repeats(gated: GatedTool, call: SavedCall, facts: CallContext) -> None:
     """A new id does not revive a call that may have taken effect, or that was declined."""
-    for other in case.calls:
+    for other in facts.calls:
         if other.result is None or other.outcome == "ok" or other.name != call.name:
             continue
         # Of two alike in one reply, a person may approve one and decline the other.
@@ -126,17 +161,30 @@ def _rule_out_repeats(gated: GatedTool, call: SavedCall, case: Case) -> None:
         if (other.result.in_doubt or declined) and gated.same(other.arguments, call.arguments):
             if declined:
                 raise _RefusedError("DECLINED", DECLINED)
-            message = "This same call may already have taken effect, so it was not run again."
-            raise _RefusedError("OUTCOME_UNKNOWN", message)
+            raise _RefusedError("OUTCOME_UNKNOWN", _IN_DOUBT)
 
 
-async def _ask(rule: Rule[Any], case: Case, values: dict[str, Any], policy: Policy) -> Any:
+def as_twin(result: Result) -> Result:
+    return result.noted(_TWIN)
+
+
+async def _validated(gated: GatedTool, call: SavedCall) -> dict[str, Any]:
+    def validate() -> dict[str, Any]:
+        return gated.validate(gated.to_run(call))
+
+    if not gated.may_block:
+        return validate()
+    async with asyncio.timeout(gated.policy.timeout):
+        return await in_thread(validate)
+
+
+async def _ask(rule: Rule[Any], facts: CallContext, values: dict[str, Any], policy: Policy) -> Any:
     async with asyncio.timeout(policy.timeout):
-        return await call_hook(rule, case.context, values)
+        return await call_hook(rule, facts.context, values)
 
 
 @contextmanager
-def _refusing(call: SavedCall, case: Case) -> Iterator[None]:
+def _refusing(call: SavedCall, facts: CallContext) -> Iterator[None]:
     """Whatever a check raises refuses the call."""
     try:
         yield
@@ -145,7 +193,9 @@ def _refusing(call: SavedCall, case: Case) -> Iterator[None]:
     except InvalidArgumentsError as error:
         call.end(refusal("INVALID_ARGUMENTS", f"Invalid arguments for {call.name}. {error}"))
     except (ToolError, ToolException) as error:
-        call.end(tool_error("refused", error).cut(case.limits.result_chars))
+        call.end(tool_error("refused", error).cut(facts.limits.result_chars))
+    except StoreError:
+        raise
     except Exception as error:
-        log_exception(f"Checking a call of {call.name} failed", error, case.context)
+        log_exception(f"Checking a call of {call.name} failed", error, facts.context)
         call.end(refusal("INTERNAL_ERROR", "The call could not be checked, so it did not run."))

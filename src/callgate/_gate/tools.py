@@ -1,18 +1,22 @@
 """A tool, with all that the gate works out about it once."""
 
-from copy import deepcopy
+import hashlib
+import json
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, Self
 
 from langchain_core.tools import BaseTool, StructuredTool
-from pydantic import BaseModel, RootModel
 
 from callgate._core.arguments import Validator, validator
-from callgate._core.output import FINAL_ANSWER, OutputType
+from callgate._core.defaults import completed, identity, pinned, with_schema_defaults
+from callgate._core.guard import unguarded
+from callgate._core.ledger import SavedCall
+from callgate._core.output import FINAL_ANSWER, OutputType, parser
+from callgate._core.patterns import runs_python
 from callgate._core.policy import Policy, policy_of
-from callgate._core.schema import Json, definition
-from callgate._errors import UsageError
+from callgate._core.schema import Json, definition, injected_arguments, input_model
 from callgate._gate.invoke import Invoker
 
 
@@ -22,54 +26,81 @@ class GatedTool:
     policy: Policy
     definition: Json
     validate: Validator
+    complete: Callable[[Json], Json]
+    """Gives the arguments as the tool will get them, defaults included, as JSON data."""
     invoker: Invoker
+    may_block: bool = False
+    """Whether validating runs its author's code."""
 
     @classmethod
     def of(cls, tool: BaseTool, policy: Policy | None = None) -> Self:
+        tool = unguarded(tool)
         offered = definition(tool)
-        validate = validator(tool, offered["function"]["parameters"])
-        return cls(tool, policy or policy_of(tool), offered, validate, Invoker(tool, validate))
+        parameters = offered["function"]["parameters"]
+        validate = validator(tool, parameters)
+        model = None if isinstance(tool.args_schema, dict) else input_model(tool)
+        hidden = injected_arguments(tool) if model else ()
+
+        def complete(arguments: Json) -> Any:
+            values = {name: v for name, v in validate(arguments).items() if name not in hidden}
+            if model is None:
+                return with_schema_defaults(values, parameters)
+            return completed(arguments, values, model.model_fields)
+
+        invoker, may_block = Invoker(tool, validate), bool(model and runs_python(model))
+        return cls(tool, policy or policy_of(tool), offered, validate, complete, invoker, may_block)
+
+    def to_run(self, call: SavedCall) -> Json:
+        """The call's arguments, with any default that has changed as it was when shown."""
+        if call.shown is None:
+            return call.arguments
+        arguments: Json = pinned(call.arguments, call.shown, self.complete(call.arguments))
+        return arguments
+
+    def digest(self, arguments: Json) -> str:
+        """The same for calls from which the tool gets the same values, however they are spelt."""
+        agreed = identity(arguments, self.complete(arguments), self.complete(arguments))
+        return hashlib.sha256(json.dumps([self.tool.name, agreed]).encode()).hexdigest()[:32]
 
     def same(self, first: Json, second: Json) -> bool:
-        """Whether the tool would get the same values, however two calls spell them."""
         try:
-            return first == second or self.validate(first) == self.validate(second)
+            return first == second or self.digest(first) == self.digest(second)
         except Exception:
             return False
 
 
 class _FinalAnswer(StructuredTool):
-    """Hands on the arguments as they were sent, so that aliases and validators apply once."""
+    """Gets the arguments as they were sent, so that aliases and validators apply once."""
 
     async def arun(self, tool_input: Any, *args: Any, **kwargs: Any) -> Any:
-        if isinstance(self.args_schema, type) and issubclass(self.args_schema, BaseModel):
-            return self.args_schema.model_validate(tool_input)
-        return tool_input
+        return self.func(tool_input) if self.func else tool_input
 
 
 def final_answer(shape: OutputType) -> GatedTool:
     """The tool by which a model returns a run's `output_type`."""
-    return _for_class(model) if (model := shape.find()) else _answer_tool(shape.parameters)
-
-
-def _answer_tool(shape: type[BaseModel] | Json) -> GatedTool:
-    about = "" if isinstance(shape, dict) else vars(shape).get("__doc__") or ""
-    tool = _FinalAnswer(
-        name=FINAL_ANSWER,
-        description=f"Give the final answer. This ends the task. {about}".strip(),
-        args_schema=deepcopy(shape),
-        coroutine=_FinalAnswer.arun,
-    )
+    if kind := shape.find():
+        return _for_type(kind)
+    tool = _answer_tool(shape.parameters, "", lambda arguments: shape.read(arguments, None))
     return GatedTool.of(tool, Policy(read_only=True))
 
 
-_for_class = lru_cache(maxsize=64)(_answer_tool)
+@lru_cache(maxsize=64)
+def _for_type(kind: Any) -> GatedTool:
+    reader = parser(kind)
+
+    def complete(arguments: Json) -> Any:
+        return completed(arguments, reader.validate(arguments))
+
+    tool = _answer_tool(reader.parameters, reader.about, reader.value)
+    invoker, policy = Invoker(tool, complete), Policy(read_only=True)
+    return GatedTool(tool, policy, definition(tool), complete, complete, invoker)
 
 
-def output_type(model: object) -> OutputType:
-    if not isinstance(model, type) or not issubclass(model, BaseModel):
-        raise UsageError(f"output_type must be a Pydantic model, not {model!r}.")
-    if issubclass(model, RootModel):
-        raise UsageError("output_type needs fields: put the list or the value in one.")
-    parameters = _for_class(model).definition["function"]["parameters"]
-    return OutputType(model.__module__, model.__qualname__, parameters, model)
+def _answer_tool(parameters: Json, about: str, read: Callable[[Json], Any]) -> BaseTool:
+    return _FinalAnswer(
+        name=FINAL_ANSWER,
+        description=f"Give the final answer. This ends the task. {about}".strip(),
+        args_schema=parameters,
+        func=read,
+        coroutine=_FinalAnswer.arun,
+    )

@@ -1,13 +1,15 @@
 """What a tool's return value becomes for the model. docs/gate.md lists the kinds."""
 
 import json
-from collections.abc import Collection, Mapping
+from base64 import b64decode, b64encode
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import fields, is_dataclass
+from dataclasses import fields, is_dataclass, replace
 from types import SimpleNamespace
 from typing import Any
 
-from langchain_core.messages import ToolMessage
+from langchain_core.messages import ToolMessage, convert_to_messages
+from langchain_core.messages.tool import ToolOutputMixin
 from pydantic_core import to_json
 
 from callgate._core.results import Result, encodable, failure, kept_json
@@ -20,6 +22,8 @@ class UnshowableError(Exception):
 
 
 def result_of(value: object, artifact: object = None) -> Result:
+    if commands := _commands(value):
+        return _of_commands(commands, artifact)
     if isinstance(value, ToolMessage):
         if value.status == "error":
             return failure("error", "TOOL_ERROR", value.text)
@@ -39,6 +43,41 @@ def result_of(value: object, artifact: object = None) -> Result:
     return Result(
         "ok", body, value_json=as_json, artifact_json=artifact_json, returned=(value, artifact)
     )
+
+
+def _commands(value: object) -> list[Any]:
+    """What the tool returned for a graph: a `Command`, or a list of those and of messages."""
+    items = list(value) if isinstance(value, list | tuple) else [value]
+    if any(isinstance(item, ToolOutputMixin) for item in items[:100]):
+        return [] if isinstance(value, ToolMessage) else items
+    return []
+
+
+def _of_commands(items: list[Any], artifact: object) -> Result:
+    """The model reads only the tool's message. The rest is the graph's own state."""
+    from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
+
+    said: list[Any] = []
+    for item in items:
+        update = [item] if isinstance(item, ToolMessage) else getattr(item, "update", None)
+        found: Any = update.get("messages", []) if isinstance(update, dict) else update
+        found = getattr(found, "messages", found)  # a state that is a class
+        with suppress(ValueError, TypeError, KeyError, NotImplementedError):
+            said += convert_to_messages(found if isinstance(found, list) else [found])
+    own = [message for message in said if isinstance(message, ToolMessage)]
+    result = result_of(own[-1] if own else "Done.", artifact)
+    kept = None
+    with suppress(TypeError):  # only a resume needs it
+        kept = b64encode(JsonPlusSerializer().dumps_typed(items)[1]).decode()
+    return replace(result, command=kept, commands=tuple(items))
+
+
+def commands_of(result: Result) -> Sequence[Any]:
+    if result.commands or not result.command:
+        return result.commands
+    from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
+
+    return list(JsonPlusSerializer().loads_typed(("msgpack", b64decode(result.command))))
 
 
 def _json(value: object) -> str:

@@ -9,6 +9,8 @@ from callgate._core.records import Limits, Price, Reason, Usage
 from callgate._errors import UsageError
 from callgate._models.prices import cost_of_reply, has_price
 
+_COUNTS = ("input_tokens", "output_tokens", "total_tokens", "cached_tokens", "reasoning_tokens")
+
 
 def require_prices(models: Iterable[tuple[str, str]], prices: Mapping[str, Price]) -> None:
     for provider, model in models:
@@ -33,31 +35,29 @@ class Meter:
 
     def __init__(self, so_far: Usage) -> None:
         self._requests = so_far.requests
-        self._tokens = None
-        if so_far.input_tokens is not None and so_far.output_tokens is not None:
-            self._tokens = so_far.input_tokens, so_far.output_tokens
+        self._tokens: dict[str, int | None] = {name: getattr(so_far, name) for name in _COUNTS}
         self._bill: tuple[Decimal | None, tuple[tuple[AIMessage, Mapping[str, Price]], ...]]
         self._bill = so_far.cost, ()
 
     def add(self, reply: AIMessage, prices: Mapping[str, Price]) -> Usage:
         self._requests += 1
-        if self._tokens is None or (used := reply.usage_metadata) is None:
-            self._tokens = None
-            unknown = dict.fromkeys(["input_tokens", "output_tokens", "total_tokens", "cost"])
-            return Usage(requests=self._requests, **unknown)
-        self._tokens = (
-            self._tokens[0] + used["input_tokens"],
-            self._tokens[1] + used["output_tokens"],
+        if self._tokens["total_tokens"] is None or (used := reply.usage_metadata) is None:
+            self._tokens = dict.fromkeys(_COUNTS)
+            return Usage(requests=self._requests, cost=None, **self._tokens)
+        counts = (
+            used["input_tokens"],
+            used["output_tokens"],
+            used["input_tokens"] + used["output_tokens"],
+            used.get("input_token_details", {}).get("cache_read", 0),
+            used.get("output_token_details", {}).get("reasoning", 0),
         )
+        self._tokens = {
+            name: None if total is None else total + count
+            for (name, total), count in zip(self._tokens.items(), counts, strict=True)
+        }
         cost, unpriced = self._bill
         self._bill = cost, (*unpriced, (reply, prices))
-        return Usage(
-            requests=self._requests,
-            input_tokens=self._tokens[0],
-            output_tokens=self._tokens[1],
-            total_tokens=sum(self._tokens),
-            cost=self._cost,
-        )
+        return Usage(requests=self._requests, cost=self._cost, **self._tokens)
 
     def _cost(self) -> Decimal | None:
         total, unpriced = self._bill

@@ -11,8 +11,7 @@ from callgate._core.ledger import SavedRun
 from callgate._core.records import Run
 from callgate._core.view import run_view
 from callgate._errors import UsageError
-from callgate._run.observer import Watcher
-from callgate._run.scope import Caller
+from callgate._run.caller import Caller, Watcher
 from callgate._util.background import iterate, wait
 from callgate._util.logs import logger
 

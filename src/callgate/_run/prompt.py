@@ -1,28 +1,37 @@
 """What an agent accepts as its prompt, and what a run fills it with."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
 from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
-from langchain_core.prompts import ChatPromptTemplate, MessagesPlaceholder
+from langchain_core.prompts import (
+    ChatPromptTemplate,
+    MessagesPlaceholder,
+    SystemMessagePromptTemplate,
+)
 
 from callgate._core.ledger import SavedRun
 from callgate._errors import UsageError
 
 # A template would write content blocks out as text, so it gets this mark in their place.
 _QUESTION = "\ue000question\ue001"
+_FIELD = re.compile(r"(?<!\{)\{([A-Za-z_]\w*)\}(?!\})")
+FILLED = {"input", "chat_history", "agent_scratchpad"}
+"""The fields of a prompt that the run fills."""
 
 
 def as_template(prompt: ChatPromptTemplate | str | None) -> ChatPromptTemplate:
     if prompt is None or isinstance(prompt, str):
-        return ChatPromptTemplate.from_messages(
+        template = ChatPromptTemplate.from_messages(
             [
-                *([SystemMessage(prompt)] if prompt else []),  # braces in it stay text
+                *([_system(prompt)] if prompt else []),
                 MessagesPlaceholder("chat_history"),
                 ("human", "{input}"),
                 MessagesPlaceholder("agent_scratchpad"),
             ]
         )
+        return template.partial(**{n: f"{{{n}}}" for n in set(template.input_variables) - FILLED})
     if not isinstance(prompt, ChatPromptTemplate):
         raise UsageError("The prompt must be a ChatPromptTemplate or a string.")
     if "messages" in placeholders(prompt) and not fields(prompt) & {"input", "chat_history"}:
@@ -32,6 +41,18 @@ def as_template(prompt: ChatPromptTemplate | str | None) -> ChatPromptTemplate:
     if "agent_scratchpad" not in placeholders(prompt):  # in a text, the model would get a repr
         raise UsageError('Give the prompt ("placeholder", "{agent_scratchpad}") as a message.')
     return prompt
+
+
+def _system(text: str) -> SystemMessage | SystemMessagePromptTemplate:
+    """Braces stay text, but for a `{name}` that a run's variables fill."""
+    names = set(_FIELD.findall(text)) - FILLED
+    if not names:
+        return SystemMessage(text)
+    parts = [
+        part.replace("{", "{{").replace("}", "}}") if n % 2 == 0 else f"{{{part}}}"
+        for n, part in enumerate(re.split(rf"(?<!\{{)\{{({'|'.join(names)})\}}(?!\}})", text))
+    ]
+    return SystemMessagePromptTemplate.from_template("".join(parts))
 
 
 def _with_messages_spelt_out(prompt: ChatPromptTemplate) -> ChatPromptTemplate:
@@ -52,9 +73,10 @@ def placeholders(prompt: ChatPromptTemplate) -> set[str]:
     return {m.variable_name for m in prompt.messages if isinstance(m, MessagesPlaceholder)}
 
 
-def inputs(prompt: ChatPromptTemplate, run: SavedRun, past: list[BaseMessage]) -> dict[str, Any]:
+def inputs(
+    prompt: ChatPromptTemplate, run: SavedRun, past: list[BaseMessage], question: BaseMessage
+) -> dict[str, Any]:
     """All but the scratchpad. A history that is part of the prompt comes before the run's own."""
-    question = run.messages[0]
     given: Any = question.content if isinstance(question.content, str) else _QUESTION
     preset = prompt.partial_variables.get("chat_history", [])
     preset = preset() if callable(preset) else preset

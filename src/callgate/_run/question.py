@@ -1,5 +1,6 @@
 """Checking a question and its options, before anything is stored or sent."""
 
+import re
 import secrets
 import time
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -11,21 +12,18 @@ from typing import Any, TypeAlias, TypedDict
 from langchain_core.messages import BaseMessage, HumanMessage, convert_to_messages
 from langchain_core.prompts import ChatPromptTemplate
 from langchain_core.runnables import RunnableConfig
-from pydantic import BaseModel
 
 from callgate._core.ledger import SavedRun
-from callgate._core.output import FINAL_ANSWER
+from callgate._core.output import FINAL_ANSWER, OutputType
 from callgate._core.policy import Context, user_of
 from callgate._core.results import encodable
 from callgate._errors import UsageError
-from callgate._gate.tools import output_type
-from callgate._run.prompt import fields, placeholders
+from callgate._run.prompt import FILLED, fields, placeholders
 from callgate._run.settings import Settings
 
 MOST_CHARS = 1_000_000
 MOST_BLOCK_CHARS = 30_000_000
 _RUN_ID_CHARS = 200
-_FILLED = {"input", "chat_history", "agent_scratchpad"}
 
 Question: TypeAlias = str | HumanMessage | Sequence[str | dict[str, Any]]
 
@@ -35,7 +33,7 @@ class Options(TypedDict, total=False):
     conversation: str | None
     history: Sequence[Any] | None
     variables: Mapping[str, Any] | None
-    output_type: type[BaseModel] | None
+    output_type: Any
     tools: Iterable[str] | None
     tool_choice: str | None
     run_id: str | None
@@ -62,6 +60,13 @@ def new_run(
     run = blank_run(settings.name, options.get("context"), options.get("run_id"))
     run.messages = [_message(text)]
     run.variables = _variables(prompt, options.get("variables") or {})
+    for name in (options.get("variables") or {}).keys() - fields(prompt):
+        if isinstance(settings.prompt, str) and re.search(
+            rf"\{{\s*{re.escape(name)}\b", settings.prompt
+        ):
+            raise UsageError(
+                f"A string prompt fills only a plain {{{name}}}. Use a ChatPromptTemplate."
+            )
     run.return_direct = settings.return_direct
 
     conversation, history = options.get("conversation"), options.get("history")
@@ -81,7 +86,7 @@ def new_run(
     if shape := options.get("output_type") or settings.output_type:
         if FINAL_ANSWER in offered or options.get("tool_choice") == "none":
             raise UsageError(f"output_type needs the name {FINAL_ANSWER} free, and calls allowed.")
-        run.output_type, offered = output_type(shape), [*offered, FINAL_ANSWER]
+        run.output_type, offered = OutputType.of(shape), [*offered, FINAL_ANSWER]
     run.tool_choice = _tool_choice(options.get("tool_choice"), offered)
     return run
 
@@ -122,9 +127,9 @@ def _messages(name: str, given: Any) -> list[BaseMessage]:
 
 def _variables(prompt: ChatPromptTemplate, given: Mapping[str, Any]) -> dict[str, Any]:
     """Those that the prompt uses, in a form that a store gives back unchanged."""
-    if not isinstance(given, Mapping) or given.keys() & _FILLED:
-        raise UsageError(f"variables must be a mapping, without {sorted(_FILLED)}.")
-    if unfilled := set(prompt.input_variables) - _FILLED - given.keys():
+    if not isinstance(given, Mapping) or given.keys() & FILLED:
+        raise UsageError(f"variables must be a mapping, without {sorted(FILLED)}.")
+    if unfilled := set(prompt.input_variables) - FILLED - given.keys():
         raise UsageError(
             f"Nothing fills {sorted(unfilled)} in the prompt: give them in variables=."
         )

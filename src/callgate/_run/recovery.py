@@ -4,11 +4,11 @@ from contextlib import suppress
 from functools import partial
 
 from callgate._errors import RunNotFoundError
+from callgate._run.caller import Caller
 from callgate._run.conversation import close
 from callgate._run.handle import Handle, started
-from callgate._run.held import consult
+from callgate._run.lease import consult
 from callgate._run.runner import Runner
-from callgate._run.scope import Caller
 from callgate._util.logs import logger
 
 

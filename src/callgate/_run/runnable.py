@@ -23,10 +23,9 @@ from callgate._core.policy import Context, context
 from callgate._core.records import Run
 from callgate._errors import UsageError
 from callgate._models.request import Request
-from callgate._run.observer import Watcher
+from callgate._run.caller import Caller, Watcher
 from callgate._run.question import new_run
 from callgate._run.runner import Runner
-from callgate._run.scope import Caller
 from callgate._util.background import iterate, wait
 
 Json = dict[str, Any]
@@ -47,23 +46,40 @@ class AgentRunnable(Runnable[Json, Json]):
         return create_model("AgentInput", chat_history=(list[Any], []), **fields)
 
     def invoke(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Json:
-        return wait(self.ainvoke(input, config))
+        # The stock executor's sync methods run calls one by one, and scripts rely on that.
+        return wait(self._invoke(input, config, in_turn=True))
 
     async def ainvoke(
         self, input: Any, config: RunnableConfig | None = None, **kwargs: Any
     ) -> Json:
-        return _as_dict(input) | await self._answer(input, config, None)
+        return await self._invoke(input, config, in_turn=False)
+
+    async def _invoke(self, input: Any, config: RunnableConfig | None, in_turn: bool) -> Json:
+        given = _as_dict(input)
+        ending = await self._answer(input, config, None, in_turn)
+        if "messages" in given:  # as from `create_agent`: all of them, with the answer last
+            run, said = ending["run"], _said(ending["run"])
+            steps = run.messages[1:]
+            if said and steps and steps[-1].type == "ai" and steps[-1].text == said[0].text:
+                said = []
+            given["messages"] = [*convert_to_messages(given["messages"]), *steps, *said]
+        return given | ending
 
     def stream(
         self, input: Any, config: RunnableConfig | None = None, **kwargs: Any
     ) -> Iterator[Json]:
-        return iterate(self.astream(input, config))
+        return iterate(self._stream(input, config, in_turn=True))
 
-    async def astream(
+    def astream(
         self, input: Any, config: RunnableConfig | None = None, **kwargs: Any
     ) -> AsyncGenerator[Json, None]:
+        return self._stream(input, config, in_turn=False)
+
+    async def _stream(
+        self, input: Any, config: RunnableConfig | None, in_turn: bool
+    ) -> AsyncGenerator[Json, None]:
         chunks = Chunks()
-        running = asyncio.create_task(self._answer(input, config, chunks))
+        running = asyncio.create_task(self._answer(input, config, chunks, in_turn))
         running.add_done_callback(lambda _: chunks.put_nowait(None))
         try:
             while chunk := await chunks.get():
@@ -76,7 +92,7 @@ class AgentRunnable(Runnable[Json, Json]):
             await asyncio.gather(running, return_exceptions=True)
 
     async def _answer(
-        self, given: Any, config: RunnableConfig | None, chunks: Chunks | None
+        self, given: Any, config: RunnableConfig | None, chunks: Chunks | None, in_turn: bool
     ) -> Json:
         runner, config, inputs = self._runner(), ensure_config(config), _as_dict(given)
         trace = await get_async_callback_manager_for_config(config).on_chain_start(
@@ -86,7 +102,9 @@ class AgentRunnable(Runnable[Json, Json]):
             steps, who = _Steps(runner, trace, chunks), context(config) or self._context
             inner = patch_config(config, callbacks=trace.get_child())
             caller = Caller(context=who, config=inner, watcher=steps)
-            run = await runner.start(_asked(runner, dict(inputs), who), caller)
+            asked = _asked(runner, dict(inputs), who)
+            asked.writes_in_turn = in_turn
+            run = await runner.start(asked, caller)
             ending = await steps.end(run)
         except BaseException as error:
             await trace.on_chain_error(error)

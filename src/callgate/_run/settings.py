@@ -9,7 +9,6 @@ from langchain_core.messages import BaseMessage
 from langchain_core.prompts import ChatPromptTemplate
 from langchain_core.runnables import Runnable
 from langchain_core.tools import BaseTool
-from pydantic import BaseModel
 
 from callgate._core.policy import Context
 from callgate._core.records import EngineName, Limits, Price, Run
@@ -47,7 +46,7 @@ class Settings:
     """Take a reply that is nothing but a call, written as text, for that call."""
     return_direct: bool = False
     """Honour a tool's `return_direct`: its result is the answer, if it is its reply's only call."""
-    output_type: type[BaseModel] | None = None
+    output_type: Any = None
     """For runs that name none."""
     prices: Mapping[str, Price] | None = None
     """By model name. They go before the bundled price list."""

@@ -5,7 +5,7 @@ import threading
 import time
 import weakref
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from callgate._errors import StoreAwayError, StoreError
+from callgate._store.postgresql import deadline
 from callgate._util.forks import after_fork, around_fork
 
 WAIT_SECONDS = 30
@@ -20,7 +21,14 @@ WAIT_SECONDS = 30
 IDLE_SECONDS = 10
 """After which PostgreSQL ends the transaction of a frozen worker, and frees its rows."""
 _SLOW_SECONDS = 3600
+_PING_SECONDS = 5
 _FORK_SECONDS = 10
+_READER_SECONDS = 5
+_REWRITTEN_BYTES = 128_000_000  # about three seconds' work
+_TOO_LARGE = (
+    "The deleted rows are overwritten. The file is too large to rewrite while others use it, so "
+    "its free space may keep a few fragments until you run VACUUM on it."
+)
 
 _EXAMPLES = "such as sqlite:///store.db or postgresql://user:password@host/database"
 _creating = threading.Lock()  # closing a file drops the locks that another thread has taken on it
@@ -49,28 +57,23 @@ class Database:
             return sa.literal_column("((julianday('now') - 2440587.5) * 86400)", sa.Double)
         return sa.literal_column("date_part('epoch', clock_timestamp())", sa.Double)
 
-    def insert_if_new(self, table: sa.Table, *key: str) -> Any:
-        dialect = import_module(f"sqlalchemy.dialects.{self._engine.dialect.name}")
-        return dialect.insert(table).on_conflict_do_nothing(index_elements=key)
+    def insert(self, table: sa.Table) -> Any:
+        """This database's own `INSERT`, which has `on_conflict_do_nothing` and `_update`."""
+        return import_module(f"sqlalchemy.dialects.{self._engine.dialect.name}").insert(table)
 
     @contextmanager
     def reading(self, *, slow: bool = False) -> Iterator[sa.Connection]:
         """A transaction that sees one moment's state, and holds no writer up."""
-        with self._connection(slow) as connection:
-            if self.is_sqlite:
-                connection.exec_driver_sql("BEGIN")
-            else:
-                connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+        begin = "BEGIN" if self.is_sqlite else "BEGIN ISOLATION LEVEL REPEATABLE READ"
+        with self._transaction(begin, slow) as connection:
             yield connection
-            connection.commit()  # psycopg drops its prepared statements at a rollback
 
     @contextmanager
     def writing(self, *, slow: bool = False) -> Iterator[sa.Connection]:
-        """A transaction that is on disk when the block ends. A `slow` one's queries get an hour."""
-        with self._turn_to_write(), self._connection(slow) as connection, connection.begin():
-            if self.is_sqlite:
-                # A plain BEGIN that later writes fails at once if another writer came between.
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
+        """A transaction that is on disk when the block ends. A `slow` one gets an hour."""
+        # On SQLite, a plain BEGIN that later writes fails at once if another writer came between.
+        begin = "BEGIN IMMEDIATE" if self.is_sqlite else "BEGIN ISOLATION LEVEL READ COMMITTED"
+        with self._turn_to_write(), self._transaction(begin, slow) as connection:
             yield connection
 
     def use_write_ahead_log(self) -> None:
@@ -90,23 +93,68 @@ class Database:
                         raise
                     time.sleep(0.02)
 
-    def erase_deleted(self) -> None:
-        """Rewrite a SQLite file, whose free space and log still hold copies of deleted rows."""
+    def erase_deleted(self) -> str | None:
+        """Rid a SQLite file and its log of what was deleted. Returns what may be left, if any.
+
+        A deleted row is overwritten at once, but a page that it was moved from can keep a part of
+        it. Only rewriting the file ends that, and writers wait meanwhile.
+        """
         if not self.is_sqlite:
-            return
-        with self._turn_to_write(), self._connection() as connection:
-            connection.exec_driver_sql("VACUUM")
-            if connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
-                raise StoreError(
-                    f"The runs are deleted, but another program is reading {self.name}, so "
-                    "copies remain in its files. Forget them again when it has finished."
-                )
+            return None
+        with self._connection() as connection:
+            size = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+            small = connection.exec_driver_sql(size).scalar_one() <= _REWRITTEN_BYTES
+        if small:
+            with self._turn_to_write(), self._connection() as connection:
+                connection.exec_driver_sql("VACUUM")
+        give_up = time.monotonic() + _READER_SECONDS
+        while not self._empty_the_log():
+            if time.monotonic() > give_up:
+                raise StoreError(f"Another program is reading {self.name}.")
+            time.sleep(0.2)
+        return None if small else _TOO_LARGE
 
     def disconnect(self) -> None:
         self._engine.dispose()
 
+    def _empty_the_log(self) -> bool:
+        """Waiting for a reader would keep every writer waiting too, so this does not wait."""
+        with self._turn_to_write(), self._connection() as connection:
+            connection.exec_driver_sql("PRAGMA busy_timeout = 50").close()
+            try:
+                return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
+            finally:
+                connection.exec_driver_sql(f"PRAGMA busy_timeout = {WAIT_SECONDS * 1000}").close()
+
     @contextmanager
-    def _connection(self, slow: bool = False) -> Iterator[sa.Connection]:
+    def _transaction(self, begin: str, slow: bool) -> Iterator[sa.Connection]:
+        with self._connection() as connection:
+            try:  # this also shows whether the pool's connection still works
+                with self._deadline(connection, WAIT_SECONDS if self.is_sqlite else _PING_SECONDS):
+                    connection.exec_driver_sql(begin)
+            except (sa.exc.DBAPIError, TimeoutError):
+                if not connection.invalidated:
+                    raise
+                connection.rollback()
+                with self._deadline(connection, _PING_SECONDS):
+                    connection.exec_driver_sql(begin)
+            with self._deadline(connection, _SLOW_SECONDS if slow else WAIT_SECONDS + 2):
+                try:
+                    yield connection
+                    connection.exec_driver_sql("COMMIT")
+                except BaseException:
+                    with suppress(sa.exc.SQLAlchemyError):  # it has ended, or is lost
+                        connection.exec_driver_sql("ROLLBACK")
+                    raise
+
+    def _deadline(self, connection: sa.Connection, seconds: float) -> AbstractContextManager[None]:
+        if self.is_sqlite:
+            return nullcontext()
+        driver: Any = connection.connection.dbapi_connection
+        return deadline(driver.fileno(), seconds)
+
+    @contextmanager
+    def _connection(self) -> Iterator[sa.Connection]:
         with self._use:
             if self._spoilt:
                 raise StoreError(f"This process was forked while {self.name} was in use.")
@@ -114,9 +162,6 @@ class Database:
             self._in_use += 1
         try:
             with self._plain_errors(), self._engine.connect() as connection:
-                driver: Any = connection.connection.dbapi_connection
-                if hasattr(driver, "seconds"):
-                    driver.seconds = _SLOW_SECONDS if slow else WAIT_SECONDS + 2
                 yield connection
         finally:
             with self._use:
@@ -188,34 +233,20 @@ class Database:
         defaults = {"connect_timeout": "10", "client_encoding": "utf8"}
         engine = sa.create_engine(
             self._url.update_query_dict({**defaults, **self._url.query}),
-            isolation_level="READ COMMITTED",
-            pool_pre_ping=True,
+            isolation_level="AUTOCOMMIT",  # `_transaction` begins and ends each one
             pool_size=10,
             max_overflow=0,
             pool_timeout=WAIT_SECONDS,
             hide_parameters=True,
         )
 
-        if engine.driver == "psycopg":
-            from callgate._store.postgresql import TimedConnection
-
-            vars(engine.dialect)["do_ping"] = TimedConnection.ping
-
-            @sa.event.listens_for(engine, "do_connect")
-            def connect(dialect: object, record: object, arguments: Any, options: Any) -> Any:
-                return TimedConnection.connect(*arguments, **options)
-
-            @sa.event.listens_for(engine, "checkin")
-            def hurry_the_next_ping(connection: Any, _: object) -> None:
-                if connection:
-                    connection.seconds = TimedConnection.seconds
-
         @sa.event.listens_for(engine, "connect")
         def configure(connection: Any, _: object) -> None:
-            cursor = connection.cursor()
-            cursor.execute(f"SET lock_timeout = '{WAIT_SECONDS}s'")
-            cursor.execute(f"SET idle_in_transaction_session_timeout = '{IDLE_SECONDS}s'")
-            connection.commit()
+            with deadline(connection.fileno(), _PING_SECONDS):
+                cursor = connection.cursor()
+                cursor.execute(f"SET lock_timeout = '{WAIT_SECONDS}s'")
+                cursor.execute(f"SET idle_in_transaction_session_timeout = '{IDLE_SECONDS}s'")
+                connection.commit()
 
         return engine
 
@@ -231,7 +262,7 @@ class Database:
             else:
                 dropped = getattr(error, "connection_invalidated", False)
                 may_pass = dropped or isinstance(
-                    error, sa.exc.OperationalError | sa.exc.TimeoutError
+                    error, sa.exc.OperationalError | sa.exc.TimeoutError | TimeoutError
                 )
             kind = StoreAwayError if may_pass else StoreError
             # The original stays out of tracebacks, since it may quote a row.

@@ -1,18 +1,62 @@
-"""Refusing a request to forget that would take more than was meant."""
+"""Which runs a request to forget takes, and refusing one that would take more than was meant."""
 
 import math
-from collections.abc import Sized
+from collections.abc import Hashable, Iterable
 from datetime import date, datetime
+from typing import Any, NamedTuple
 
+from callgate._core.records import Forgotten
 from callgate._errors import UsageError
 
 
-def cut_off(conversation: str | None, user: str | None, before: date | None) -> float:
-    """The Unix time before which matching runs go."""
-    if conversation is None and user is None and before is None:
-        raise UsageError("Say what to forget: a conversation, a user, or all before a date.")
-    if conversation is None and user == "":
-        raise UsageError("The user to forget is empty.")
+class Candidate(NamedTuple):
+    """A run of the agent and the conversation that were named."""
+
+    run: Any
+    user: str | None
+    conversation: Hashable
+    """Runs that share this go or stay together."""
+    last_active: float
+    is_open: bool
+
+
+class Selection:
+    """What to forget. Raises `UsageError` unless that is clear."""
+
+    def __init__(self, conversation: str | None, user: str | None, before: date | None) -> None:
+        if conversation is None and user is None and before is None:
+            raise UsageError("Say what to forget: a conversation, a user, or all before a date.")
+        if conversation is None and user == "":
+            raise UsageError("The user to forget is empty.")
+        self._conversation = conversation
+        self._user = None if user is None else _folded(str(user))
+        self._moment = _unix_time(before)
+
+    def has_user(self, user: str | None) -> bool:
+        return self._user in (None, _folded(user or ""))
+
+    def choose(self, candidates: Iterable[Candidate]) -> tuple[list[Any], Forgotten]:
+        """The runs to delete. Age is a conversation's last activity, and spares open work."""
+        found = [each for each in candidates if self.has_user(each.user)]
+        if self._conversation is not None and len({_folded(each.user or "") for each in found}) > 1:
+            raise UsageError(
+                f"Several users have a conversation {self._conversation!r}. Name the user as well."
+            )
+        recent = {each.conversation for each in found if each.last_active >= self._moment}
+        old = [each for each in found if each.conversation not in recent]
+        in_use = {each.conversation for each in old if each.is_open and self._moment < math.inf}
+        chosen = [each.run for each in old if each.conversation not in in_use]
+        report = Forgotten(len(chosen))
+        report.kept = len(old) - len(chosen)
+        return chosen, report
+
+
+def _folded(user: str) -> str:
+    """An e-mail address is the same in any letter case. Other ids may not be."""
+    return user.strip().lower() if "@" in user else user
+
+
+def _unix_time(before: date | None) -> float:
     if before is None:
         return math.inf
     if not isinstance(before, date):
@@ -23,10 +67,3 @@ def cut_off(conversation: str | None, user: str | None, before: date | None) -> 
         return before.timestamp()
     except (ValueError, OverflowError, OSError):
         raise UsageError(f"The date {before.date()} is out of range.") from None
-
-
-def require_one_owner(conversation: str | None, owners: Sized) -> None:
-    if conversation is not None and len(owners) > 1:
-        raise UsageError(
-            f"Several users have a conversation {conversation!r}. Name the user as well."
-        )

@@ -1,6 +1,7 @@
 """Runs kept in this process, for an agent with no store."""
 
 import threading
+import time
 from collections import OrderedDict
 from collections.abc import Iterator, Sequence
 from copy import copy
@@ -9,9 +10,17 @@ from datetime import date
 
 from langchain_core.messages import BaseMessage
 
-from callgate._core.ledger import HoldLostError, RunExistsError, SavedCall, SavedRun
+from callgate._core.ledger import (
+    AlreadyClaimedError,
+    LeaseLostError,
+    RunExistsError,
+    SavedCall,
+    SavedRun,
+    once_prefix,
+)
+from callgate._core.records import Forgotten
 from callgate._store.desk import adopted
-from callgate._store.forgetting import cut_off, require_one_owner
+from callgate._store.forgetting import Candidate, Selection
 from callgate._util.forks import after_fork
 
 MOST_RUNS = 1000
@@ -31,6 +40,11 @@ class MemoryLedger:
         after_fork(self._new_lock)
         self._runs: dict[str, SavedRun] = {}
         self._conversations: dict[tuple[str, str | None, str | None], list[str]] = {}
+        self._claims: dict[str, tuple[str, str]] = {}
+        self._claiming: set[str] = set()
+        """Runs that stay however old they are, or their calls could take effect again."""
+        self._states: dict[str, bytes] = {}
+        self._last_active: dict[str, float] = {}
         # Apart, so that a stream of ordinary questions cannot push out a run that waits.
         self._ended: OrderedDict[str, None] = OrderedDict()
         self._resumable: OrderedDict[str, None] = OrderedDict()
@@ -38,11 +52,11 @@ class MemoryLedger:
     def _new_lock(self) -> None:
         self._lock = threading.Lock()
 
-    def create(self, run: SavedRun, *, hold: bool = True) -> None:
+    def create(self, run: SavedRun, *, leased: bool = True) -> None:
         with self._lock:
             if run.id in self._runs:
                 raise RunExistsError(run.id)
-            run.hold = "held" if hold else None
+            run.lease = "leased" if leased else None
             self._runs[run.id] = _copied(run)
             if run.conversation is not None:
                 key = run.agent, run.user, run.conversation
@@ -51,14 +65,14 @@ class MemoryLedger:
     def load(self, run_id: str) -> SavedRun | None:
         with self._lock:
             run = self._runs.get(run_id)
-            return run and _copied(replace(run, hold=None))
+            return run and _copied(replace(run, lease=None))
 
     def acquire(self, run_id: str) -> SavedRun | None:
         with self._lock:
             run = self._runs.get(run_id)
-            if run is None or run.hold:
+            if run is None or run.lease:
                 return None
-            run.hold, run.abandoned = "held", False
+            run.lease, run.abandoned = "leased", False
             self._ended.pop(run_id, None)
             self._resumable.pop(run_id, None)
             return _copied(run)
@@ -69,12 +83,20 @@ class MemoryLedger:
         *,
         reply: BaseMessage | None = None,
         calls: Sequence[SavedCall] = (),
+        state: bytes | None = None,
         release: bool = False,
     ) -> None:
         with self._lock:
             kept = self._runs.get(run.id)
-            if kept is None or not run.hold:
-                raise HoldLostError
+            if kept is None or not run.lease:
+                raise LeaseLostError
+            for call in calls:
+                if call.once_key and call.result is None:
+                    self._claim(call.once_key, run, call)
+            if state is not None:
+                self._keep_state(run, state)
+            self._last_active[run.id] = time.time()
+            kept.configurable, kept.window = run.configurable, run.window
             kept.status, kept.reason, kept.seconds = run.status, run.reason, run.seconds
             kept.usage, kept.model = run.usage, run.model
             kept.context, kept.variables = run.context, run.variables
@@ -82,16 +104,44 @@ class MemoryLedger:
             if reply is not None:
                 kept.messages.append(reply)
             if release:
-                kept.hold = run.hold = None
+                kept.lease = run.lease = None
                 kept.abandoned = run.status == "running"
                 for call in kept.calls.values() if run.has_ended else ():
-                    call.result = copy(
-                        call.result
-                    )  # without the tool's objects, which may be large
+                    call.result = copy(call.result)  # without the tool's own objects
                 queue = self._ended if run.has_ended else self._resumable
                 queue[run.id] = None
                 if len(queue) > MOST_RUNS:
-                    self._drop(queue.popitem(last=False)[0])
+                    oldest = queue.popitem(last=False)[0]
+                    if oldest not in self._claiming:
+                        self._drop(oldest)
+
+    def save_late(self, run_id: str, calls: Sequence[SavedCall]) -> None:
+        """Here a lease is lost only when its run is deleted."""
+
+    def claimant(self, once_key: str) -> SavedCall | None:
+        run_id, call_id = self._claims.get(once_key, ("", ""))
+        call = run.calls.get(call_id) if (run := self._runs.get(run_id)) else None
+        return copy(call) if call and call.may_have_acted else None
+
+    def state(self, run_id: str) -> bytes | None:
+        return self._states.get(run_id)
+
+    def _claim(self, key: str, run: SavedRun, call: SavedCall) -> None:
+        if self._claims.get(key) != (run.id, call.id) and self.claimant(key):
+            raise AlreadyClaimedError(key)
+        self._claims[key] = run.id, call.id
+        each: SavedRun | None = run
+        while each:
+            self._claiming.add(each.id)
+            each = self._runs.get(each.parent or "")
+
+    def _keep_state(self, run: SavedRun, state: bytes) -> None:
+        if run.status == "done":  # the next turn goes on from this one
+            for earlier in self._conversations.get((run.agent, run.user, run.conversation), ()):
+                self._states.pop(earlier, None)
+        self._states[run.id] = state
+        if run.has_ended and run.conversation is None:
+            del self._states[run.id]
 
     def let_go(self, run: SavedRun) -> None:
         """Here a release cannot fail."""
@@ -103,21 +153,26 @@ class MemoryLedger:
 
     def forget(
         self, *, agent: str, conversation: str | None, user: str | None, before: date | None
-    ) -> int:
-        moment = cut_off(conversation, user, before)
+    ) -> Forgotten:
+        def candidate(run: SavedRun) -> Candidate:
+            waiting = [c for call in run.calls.values() for c in call.to_decide]
+            is_open = run.status == "running" or not all(c.has_expired(now) for c in waiting)
+            group = run.id if run.conversation is None else (run.user, run.conversation)
+            active = self._last_active.get(run.id, run.created)
+            return Candidate(run.id, run.user, group, active, is_open)
+
+        selection, now = Selection(conversation, user, before), time.time()
         with self._lock:
-            chosen = [
-                run
+            chosen, report = selection.choose(
+                candidate(run)
                 for run in self._runs.values()
                 if (run.agent, run.parent) == (agent, None)
                 and conversation in (None, run.conversation)
-                and (user is None or str(user) == (run.user or ""))
-            ]
-            require_one_owner(conversation, {run.user for run in chosen})
-            old = [run.id for run in chosen if run.created < moment]
-            for run_id in old:
+            )
+            for run_id in chosen:
                 self._drop(run_id)
-        return len(old)
+            self._claims = {k: call for k, call in self._claims.items() if call[0] in self._runs}
+        return report
 
     def turns(self, agent: str, user: str | None, conversation: str) -> Iterator[SavedRun]:
         with self._lock:
@@ -136,6 +191,9 @@ class MemoryLedger:
             for run in self._runs.values():
                 if run.user == guest:
                     run.user, run.context = user, adopted(run.context, user)
+            for key in [key for key in self._claims if key.startswith(once_prefix(guest))]:
+                moved = key.replace(once_prefix(guest), once_prefix(user))
+                self._claims.setdefault(moved, self._claims[key])
             for agent, _, name in [key for key in self._conversations if key[1] == guest]:
                 joined = self._conversations.setdefault((agent, user, name), [])
                 joined += self._conversations.pop((agent, guest, name))
@@ -144,8 +202,9 @@ class MemoryLedger:
     def _drop(self, run_id: str) -> None:
         if (run := self._runs.pop(run_id, None)) is None:
             return
-        self._ended.pop(run_id, None)
-        self._resumable.pop(run_id, None)
+        for kept in (self._ended, self._resumable, self._states, self._last_active):
+            kept.pop(run_id, None)
+        self._claiming.discard(run_id)
         for call in run.calls.values():
             if call.child:
                 self._drop(call.child)

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import time
 from collections.abc import Mapping
 from contextlib import suppress
 from datetime import date, datetime
@@ -18,10 +19,13 @@ from callgate._core.results import Outcome, Result, kept_json
 
 _RUN_COLUMNS = ("id", "agent", "conversation", "parent", "created", "offered", "tool_choice")
 _PROGRESS_COLUMNS = ("status", "reason", "seconds", "model")
-_COUNTS = ("requests", "input_tokens", "output_tokens", "total_tokens")
+_COUNTS = (
+    "requests",
+    *(f"{n}_tokens" for n in ("input", "output", "total", "cached", "reasoning")),
+)
 _CALL_COLUMNS = ("id", "name", "arguments", "outcome", "seconds", "attempts", "deadline")
 _DECISION_COLUMNS = ("approved", "edited", "decided_by")
-_CALL_DETAILS = ("approver", "description", "twin_of", "child")
+_CALL_DETAILS = ("approver", "description", "twin_of", "child", "shown", "unedited")
 _VARIABLE_KINDS: dict[str, Any] = {
     "json": lambda value: value,
     "messages": messages_from_dict,
@@ -42,6 +46,7 @@ def run_row(run: SavedRun) -> dict[str, Any]:
     options = {
         "output_type": shape and [shape.module, shape.name, shape.parameters],
         "return_direct": run.return_direct,
+        "writes_in_turn": run.writes_in_turn,
         "user_is_uuid": isinstance(run.context.get("user"), UUID),
     }
     return {
@@ -56,13 +61,10 @@ def run_row(run: SavedRun) -> dict[str, Any]:
 
 def progress_row(run: SavedRun) -> dict[str, Any]:
     """The columns that change as a run goes on."""
-    context: dict[str, Any] = {}
-    unstored = [key for key in run.unstored if key not in run.context]
-    for key, value in run.context.items():
-        try:
-            context |= _storable({key: value})
-        except (TypeError, RecursionError):
-            unstored.append(str(key))
+    context, unstored = _split(run.context, run.unstored)
+    # LangChain's configurable models take their key this way, as a plain string.
+    config = {k: object() if str(k).endswith("api_key") else v for k, v in run.configurable.items()}
+    configurable, unstored_config = _split(config, run.unstored_config)
     return {
         **{name: getattr(run, name) for name in _PROGRESS_COLUMNS},
         **{name: getattr(run.usage, name) for name in _COUNTS},
@@ -70,8 +72,24 @@ def progress_row(run: SavedRun) -> dict[str, Any]:
         "call_count": len(run.calls),
         "context": context,
         "unstored": unstored or None,
+        "configurable": configurable or None,
+        "unstored_config": unstored_config or None,
+        "context_window": run.window,
+        "age": time.time() - run.created,
         **({"variables": None} if run.has_ended else {}),
     }
+
+
+def _split(given: dict[str, Any], missing: list[str]) -> tuple[dict[str, Any], list[str]]:
+    """What can be stored, and the keys of the rest."""
+    stored: dict[str, Any] = {}
+    unstored = [key for key in missing if key not in given]
+    for key, value in given.items():
+        try:
+            stored |= _storable({key: value})
+        except (TypeError, RecursionError):
+            unstored.append(str(key))
+    return stored, unstored
 
 
 def saved_run(row: Mapping[Any, Any]) -> SavedRun:
@@ -83,6 +101,10 @@ def saved_run(row: Mapping[Any, Any]) -> SavedRun:
         user=row["user_id"],
         context=context,
         unstored=row["unstored"] or [],
+        configurable=row["configurable"] or {},
+        unstored_config=row["unstored_config"] or [],
+        window=row["context_window"],
+        writes_in_turn=options.get("writes_in_turn", False),
         variables={
             n: _VARIABLE_KINDS[kind](v) for n, (kind, v) in (row["variables"] or {}).items()
         },
@@ -105,13 +127,14 @@ def call_row(call: SavedCall) -> dict[str, Any]:
         details |= {
             "code": result.code,
             "in_doubt": result.in_doubt,
+            "command": result.command,
             "value": value == result.text or value,  # mostly the same, and then stored once
             "artifact": result.artifact_json != "null" and result.artifact_json,
         }
     return {
         **{name: getattr(call, name) for name in (*_CALL_COLUMNS, *_DECISION_COLUMNS)},
         "result": result.text if result else None,
-        "details": {name: value for name, value in details.items() if value},
+        "details": {name: value for name, value in details.items() if value or value == {}},
     }
 
 
@@ -131,6 +154,7 @@ def saved_call(row: Mapping[Any, Any]) -> SavedCall:
             code=details.get("code"),
             in_doubt=details.get("in_doubt", False),
             value_json=text if details.get("value") is True else details.get("value"),
+            command=details.get("command"),
             artifact_json=details.get("artifact", "null"),
         )
     return call

@@ -5,12 +5,12 @@ import re
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, fields
-from importlib import import_module
 from typing import Any
 
 import sqlalchemy as sa
 
 from callgate._core.ledger import SavedRun
+from callgate._store import claims
 from callgate._store.database import Database
 from callgate._store.desk import Allowance, Note, adopted, mentions
 from callgate._store.rows import conversation_key
@@ -28,8 +28,7 @@ class SqlDesk:
     def __init__(self, database: Database, ledger: SqlLedger) -> None:
         self.ledger = ledger
         self._database = database
-        dialect = "sqlite" if database.is_sqlite else "postgresql"
-        self._insert = import_module(f"sqlalchemy.dialects.{dialect}").insert
+        self._insert = database.insert
         first = self._insert(counters).values(expires=database.now + sa.bindparam("seconds"))
         lapsed = counters.c.expires <= database.now
         self._count = first.on_conflict_do_update(
@@ -88,8 +87,9 @@ class SqlDesk:
         with self._database.writing() as connection:
             found = connection.execute(
                 theirs.where(within, runs.c.user_id == guest).with_for_update()
-            )
-            for run in found.all():
+            ).all()
+            claims.move(self._database, connection, guest, user)
+            for run in found:
                 connection.execute(
                     runs.update().where(runs.c.number == run.number),
                     {

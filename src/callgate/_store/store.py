@@ -1,8 +1,8 @@
 """The public `Store`."""
 
-import math
 import os
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from typing import Any, Self
@@ -11,18 +11,19 @@ import platformdirs
 import sqlalchemy as sa
 
 from callgate._core.ledger import SavedRun
-from callgate._core.records import Call, Run
+from callgate._core.records import Call, Forgotten, Run
 from callgate._core.view import call_view
-from callgate._errors import RunNotFoundError, UsageError
+from callgate._errors import RunNotFoundError, StoreError, UsageError
 from callgate._store import schema, stats
 from callgate._store.database import Database
 from callgate._store.desk import as_of_now
-from callgate._store.forgetting import cut_off, require_one_owner
+from callgate._store.forgetting import Candidate, Selection
 from callgate._store.sql_desk import SqlDesk, waiting_runs
 from callgate._store.sql_ledger import SqlLedger
-from callgate._store.tables import runs
+from callgate._store.tables import notes, runs
 
 _YEAR_3000 = 32_503_680_000  # a much later expiry would overflow a datetime
+_DELETED_AT_ONCE = 500
 _OUTERMOST = runs.c.parent.is_(None)
 
 
@@ -121,25 +122,35 @@ class Store:
         user: str | None = None,
         before: date | None = None,
         agent: str | None = None,
-    ) -> int:
-        """Delete the runs that match all that is given, finished or not, and return their number.
+    ) -> Forgotten:
+        """Delete the runs that match all that is given, and return their number.
 
         Args:
             conversation: Where several users have one of this id, `user` must say whose is meant,
                 and `user=""` then means the one without a user.
-            user: The `context["user"]` that the runs belong to.
-            before: Runs begun before this date or datetime, which is local time unless it says.
+            user: The `context["user"]` that the runs belong to. An address matches in any case.
+            before: Conversations last active before this date or datetime, which is local time
+                unless it says. Those with open work stay.
             agent: Narrows the others to one agent's runs.
         """
-        with self._database.writing(slow=True) as connection:
-            chosen = _to_forget(connection, conversation, user, before, agent)
-            count = connection.execute(runs.delete().where(*chosen)).rowcount
-        self._database.erase_deleted()
-        return count
+        chosen, report = self._to_forget(conversation, user, before, agent)
+        for start in range(0, len(chosen), _DELETED_AT_ONCE):  # others write in between
+            with self._database.writing(slow=True) as connection:
+                some = chosen[start : start + _DELETED_AT_ONCE]
+                connection.execute(runs.delete().where(runs.c.number.in_(some)))
+            time.sleep(0.02 if len(chosen) > _DELETED_AT_ONCE else 0)
+        try:
+            report.notes = tuple(filter(None, [self._database.erase_deleted()]))
+        except StoreError as error:
+            raise StoreError(
+                f"The runs are deleted, but copies remain in the store's files. {error} "
+                "Forget them again to finish."
+            ) from None
+        return report
 
     def close(self) -> None:
         """Close the connections. Other workers may then take over runs that are still going."""
-        self._ledger.holds.close()
+        self._ledger.leases.close()
         self._database.disconnect()
 
     def __enter__(self) -> Self:
@@ -160,12 +171,17 @@ class Store:
             raise RunNotFoundError(f"There is no run {run_id!r}.")
         return as_of_now(*found.values())
 
-    def _count_to_forget(self, **which: Any) -> int:
+    def _to_forget(
+        self, conversation: str | None, user: str | None, before: date | None, agent: str | None
+    ) -> tuple[list[int], Forgotten]:
+        selection = Selection(conversation, user, before)
+        # A sub-agent's run goes with its parent's, which a resume would otherwise make again.
+        chosen = [_OUTERMOST, *matching(agent=agent, conversation=conversation)]
         with self._database.reading(slow=True) as connection:
-            chosen = _to_forget(connection, **which)
-            return connection.execute(
-                sa.select(sa.func.count(runs.c.id)).where(*chosen)
-            ).scalar_one()
+            if user:
+                everyone = connection.scalars(sa.select(runs.c.user_id).where(*chosen).distinct())
+                chosen.append(runs.c.user_id.in_(list(filter(selection.has_user, everyone))))
+            return selection.choose(_candidates(connection, chosen))
 
     def _number(self, run_id: str) -> int:
         if not isinstance(run_id, str):
@@ -211,20 +227,22 @@ def matching(
     return [column == str(value) for column, value in wanted if value is not None]
 
 
-def _to_forget(
-    connection: sa.Connection,
-    conversation: str | None,
-    user: str | None,
-    before: date | None,
-    agent: str | None,
-) -> list[sa.ColumnElement[bool]]:
-    moment = cut_off(conversation, user, before)
-    # A sub-agent's run goes with its parent's, which a resume would otherwise make again.
-    chosen = [_OUTERMOST, *matching(agent=agent, user=user, conversation=conversation)]
-    if conversation is not None:
-        owners = sa.select(runs.c.user_id).where(*chosen).distinct().limit(2)
-        require_one_owner(conversation, connection.execute(owners).all())
-    return [*chosen, runs.c.created < moment] if moment < math.inf else chosen
+def _candidates(
+    connection: sa.Connection, chosen: list[sa.ColumnElement[bool]]
+) -> Iterator[Candidate]:
+    waiting = set(connection.scalars(waiting_runs(time.time()).with_only_columns(runs.c.number)))
+    group = sa.func.coalesce(runs.c.conversation_key, runs.c.id)
+    noted: dict[str, float] = {}
+    taken: dict[str, bool] = {}
+    said = sa.select(group, notes.c.kind, notes.c.created).join_from(runs, notes).where(*chosen)
+    for key, kind, created in connection.execute(said.order_by(notes.c.number)):
+        noted[key] = created
+        taken[key] = kind == "taken" or (kind != "returned" and taken.get(key, False))
+    active = runs.c.created + sa.func.coalesce(runs.c.age, runs.c.seconds)
+    query = sa.select(runs.c.number, runs.c.user_id, group, active, runs.c.status).where(*chosen)
+    for number, user, key, last, status in connection.execute(query.order_by(runs.c.number)):
+        is_open = status == "running" or number in waiting or taken.get(key, False)
+        yield Candidate(number, user, key, max(last, noted.get(key, 0)), is_open)
 
 
 def _paused_run(run: SavedRun, now: float) -> PausedRun:

@@ -79,7 +79,7 @@ runs = sa.Table(
     sa.Column("output_tokens", sa.BigInteger),
     sa.Column("total_tokens", sa.BigInteger),
     sa.Column("cost", sa.Text),  # SQLite has no exact decimal type
-    sa.Column("hold", sa.Text),
+    sa.Column("hold", sa.Text),  # the lease
     sa.Column("held_until", sa.Double),
     sa.Column("tool_choice", AnyText),
     sa.Column("offered", Json),
@@ -90,6 +90,12 @@ runs = sa.Table(
     sa.Column("model", AnyText),
     sa.Column("options", Json),
     sa.Column("variables", Json),
+    sa.Column("configurable", Json),
+    sa.Column("unstored_config", Json),
+    sa.Column("context_window", Json),
+    sa.Column("cached_tokens", sa.BigInteger),
+    sa.Column("reasoning_tokens", sa.BigInteger),
+    sa.Column("age", sa.Double),  # seconds from `created` to the last write
     _partial_index("callgate_runs_parent", "parent", sa.text("parent IS NOT NULL")),
     _partial_index("callgate_runs_running", "number", IS_RUNNING),
     sa.Index("callgate_runs_id", "id", unique=True),
@@ -125,6 +131,26 @@ calls = sa.Table(
     sa.Index("callgate_calls_run", "run"),
     _partial_index("callgate_calls_pending", "run", IS_PENDING),
     _partial_index("callgate_calls_decided", "run", IS_DECIDED),
+)
+
+# Which call has claimed each `once_key`.
+claims = sa.Table(
+    "callgate_claims",
+    metadata,
+    sa.Column("key", sa.Text, primary_key=True),
+    sa.Column("run", _Number, sa.ForeignKey(runs.c.number, ondelete="CASCADE"), nullable=False),
+    sa.Column("call", AnyText, nullable=False),
+    sa.Index("callgate_claims_run", "run"),
+)
+
+# What middleware keeps, as LangGraph serialises it.
+states = sa.Table(
+    "callgate_states",
+    metadata,
+    sa.Column("run", _Number, sa.ForeignKey(runs.c.number, ondelete="CASCADE"), primary_key=True),
+    sa.Column("conversation_key", sa.Text),
+    sa.Column("body", sa.LargeBinary, nullable=False),
+    sa.Index("callgate_states_conversation", "conversation_key"),
 )
 
 notes = sa.Table(

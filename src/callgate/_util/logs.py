@@ -19,14 +19,19 @@ _SHORTEST_SECRET = 8  # shorter values, such as "true", would blank out ordinary
 def log_exception(what: str, error: BaseException, context: Mapping[str, Any]) -> None:
     """Log a traceback, less the secrets of the environment and the context."""
     text = "".join(traceback.format_exception(error))
-    cleaned = _URL_PASSWORD.sub(r"\1***@", text)
-    # Longest first, as one secret may hold another.
-    for secret in sorted(_secrets([os.environ, context]), key=len, reverse=True):
-        cleaned = cleaned.replace(secret, "***")
+    cleaned = without_secrets(text, context)
     if cleaned == text:
         logger.error("%s", what, exc_info=error)
     else:
         logger.error("%s\n%s", what, cleaned)
+
+
+def without_secrets(text: str, context: Mapping[str, Any]) -> str:
+    text = _URL_PASSWORD.sub(r"\1***@", text)
+    # Longest first, as one secret may hold another.
+    for secret in sorted(_secrets([os.environ, context]), key=len, reverse=True):
+        text = text.replace(secret, "***")
+    return text
 
 
 def _secrets(value: object, *, named: bool = False, depth: int = 6) -> Iterator[str]:

@@ -46,7 +46,7 @@ class Engine:
     async def drive(self, progress: Progress) -> None:
         tokens = _progress.set(progress), _replayed.set([])
         try:
-            await self._executor.ainvoke(progress.inputs, progress.scope.caller.config)
+            await self._executor.ainvoke(progress.inputs, progress.run.config)
         finally:
             _progress.reset(tokens[0])
             _replayed.reset(tokens[1])
@@ -112,7 +112,7 @@ class _Routed(_AsyncOnly):
         for action in planned if isinstance(planned, list) else []:
             action.tool_input = _Arguments(action.tool_input)
             action.tool_input.call_id = action.tool_call_id
-            if action.tool not in progress.scope.gate.tools:
+            if action.tool not in progress.run.gate.tools:
                 action.tool = _UNKNOWN
         return planned
 

@@ -50,8 +50,8 @@ class Engine:
         )
 
     async def drive(self, progress: Progress) -> None:
-        scope = progress.scope
-        steps = max(scope.limits.steps, len(scope.run.messages)) + 2
-        config = {**(scope.caller.config or {}), "recursion_limit": 2 * steps + 2}
-        question = HumanMessage(scope.run.messages[0].text)
+        run = progress.run
+        steps = max(run.limits.steps, len(run.saved.messages)) + 2
+        config = {**run.config, "recursion_limit": 2 * steps + 2}
+        question = HumanMessage(run.saved.messages[0].text)
         await self._graph.ainvoke({"messages": [question]}, config, context=_Run(progress))

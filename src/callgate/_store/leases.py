@@ -1,6 +1,6 @@
-"""Keeps this process's holds on runs alive, and tells when another's has died with its process.
+"""Keeps this process's leases on runs alive, and tells when another's has died with its process.
 
-A hold only decides who may work on a run. Were one taken from a living worker, nothing would run
+A lease only decides who may work on a run. Were one taken from a living worker, nothing would run
 twice: that worker's next write, such as a claim on a call, would be refused.
 """
 
@@ -27,7 +27,7 @@ _RUNS_PER_STATEMENT = 500
 logger = logging.getLogger("callgate.store")
 
 
-class Holds:
+class Leases:
     """A token reads `machine:process:store:random`."""
 
     def __init__(self, database: Database) -> None:
@@ -44,7 +44,7 @@ class Holds:
         self._stop = threading.Event()
 
     def add(self, run_id: str) -> str:
-        """Make a token, and renew its lease until it is dropped."""
+        """Make a token, and renew it until it is dropped."""
         token = self._prefix + secrets.token_hex(8)
         with self._lock:
             self._run_ids[token] = run_id
@@ -53,7 +53,7 @@ class Holds:
                 self._renewer = threading.Thread(
                     target=self._keep_renewing,
                     args=[self._stop],
-                    name="callgate-holds",
+                    name="callgate-leases",
                     daemon=True,
                 )
                 self._renewer.start()
@@ -96,7 +96,7 @@ class Holds:
                 for start in range(0, len(held), _RUNS_PER_STATEMENT):
                     self._renew(dict(held[start : start + _RUNS_PER_STATEMENT]))
             except StoreError as error:
-                logger.warning("Could not renew the holds on %d runs. %s", len(held), error)
+                logger.warning("Could not renew the leases on %d runs. %s", len(held), error)
 
     def _renew(self, run_ids: dict[str, str]) -> None:
         # A locked row is being saved, which renews it too, or deleted.

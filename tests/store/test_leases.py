@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from callgate import CallgateError, Store, StoreError
-from callgate._store import holds
+from callgate._store import leases
 from callgate.testing import call
 from tests.store.bank import Bank, approve_all, outcomes
 
@@ -33,7 +33,7 @@ class StallingBank(Bank):
 @pytest.fixture
 def stalled(url, bank, monkeypatch):
     """A worker's store, its paused run, and a function that lets its approval go on."""
-    monkeypatch.setattr(holds, "LEASE_SECONDS", LEASE)
+    monkeypatch.setattr(leases, "LEASE_SECONDS", LEASE)
     slow = StallingBank(bank.path)
     with Store(url) as store, ThreadPoolExecutor() as pool:
         agent = slow.agent(call("refund", amount=5), "Done.", store=store, engine="loop")
@@ -63,7 +63,7 @@ def test_a_hold_is_renewed_while_its_worker_lives(stalled, url, bank):
 
 def test_a_worker_whose_lease_lapsed_is_replaced_and_cannot_claim_the_call(stalled, url, bank):
     store, run, go_on = stalled
-    store._ledger.holds._stop.set()  # as if its host had been suspended
+    store._ledger.leases._stop.set()  # as if its host had been suspended
     time.sleep(1.1 * LEASE)
 
     with Store(url) as other:
@@ -107,7 +107,7 @@ def test_a_store_that_fails_at_any_write_repeats_nothing_and_frees_the_run(store
         finally:
             store._database.writing = writing
 
-        deadline = time.monotonic() + holds.LEASE_SECONDS / 2
+        deadline = time.monotonic() + leases.LEASE_SECONDS / 2
         while (done := agent.resume(run.id, approve_all(run))).status == "running":
             assert time.monotonic() < deadline
             time.sleep(0.05)

@@ -1,4 +1,4 @@
-"""A run that this worker holds: its writes are in order, off the event loop, and time-limited."""
+"""A worker's lease on a run. Its writes are in order, off the event loop, and time-limited."""
 
 import asyncio
 import math
@@ -11,7 +11,7 @@ from typing import TypeVar
 
 from langchain_core.messages import BaseMessage
 
-from callgate._core.ledger import HoldLostError, Ledger, SavedCall, SavedRun
+from callgate._core.ledger import LeaseLostError, Ledger, SavedCall, SavedRun
 from callgate._errors import StoreAwayError, StoreError
 from callgate._util.background import in_thread
 
@@ -47,35 +47,36 @@ async def consult(
     return working.result()
 
 
-class HeldRun:
-    def __init__(self, ledger: Ledger, run: SavedRun) -> None:
+async def acquire(ledger: Ledger, run_id: str) -> SavedRun | None:
+    """Lease a run, unless another worker has it."""
+    work = partial(ledger.acquire, run_id)
+    return await consult(ledger, work, unwanted=lambda run: ledger.let_go(run) if run else None)
+
+
+class Lease:
+    def __init__(self, ledger: Ledger, saved: SavedRun) -> None:
         self.ledger = ledger
-        self.run = run
-        self.began = time.monotonic() - run.seconds
+        self.saved = saved
+        self.began = time.monotonic() - saved.seconds
         """When the run would have begun, had it never paused."""
         self.deadline = math.inf
         """When its time runs out, on the same clock."""
+        self.new_state: Callable[[], bytes | None] = lambda: None
+        """Gives middleware's state where it has changed. It is stored with the next write."""
         self._lock = asyncio.Lock()
-
-    @classmethod
-    async def acquire(cls, ledger: Ledger, run_id: str) -> "HeldRun | None":
-        """Hold a run, unless another worker does."""
-        run = await consult(
-            ledger,
-            partial(ledger.acquire, run_id),
-            unwanted=lambda r: ledger.let_go(r) if r else None,
-        )
-        return cls(ledger, run) if run else None
+        self.unsaved: dict[str, SavedCall] = {}
 
     async def create(self) -> None:
-        await self.consult(partial(self.ledger.create, self.run), self.ledger.let_go)
+        await self.consult(partial(self.ledger.create, self.saved), self.ledger.let_go)
 
     async def consult(
         self, work: Callable[[], T], undo: Callable[[SavedRun], None] | None = None
     ) -> T:
-        return await consult(
-            self.ledger, work, seconds=self._patience(), unwanted=lambda _: undo and undo(self.run)
-        )
+        def unwanted(_: object) -> None:
+            if undo:
+                undo(self.saved)
+
+        return await consult(self.ledger, work, seconds=self._patience(), unwanted=unwanted)
 
     async def save(self, *calls: SavedCall) -> None:
         await self._write(None, calls)
@@ -84,9 +85,9 @@ class HeldRun:
         await self._write(reply, calls)
 
     @asynccontextmanager
-    async def holding(self) -> AsyncIterator[None]:
-        """Save the run and let go of it, however the block ends."""
-        run = self.run
+    async def leased(self) -> AsyncIterator[None]:
+        """Save the run and end the lease, however the block ends."""
+        run = self.saved
         try:
             yield
         except BaseException as error:
@@ -96,7 +97,7 @@ class HeldRun:
                 run.interrupt()
             if isinstance(error, StoreError) or not isinstance(error, Exception):
                 self.deadline = 0
-            with suppress(HoldLostError, StoreError):  # the first error says more
+            with suppress(LeaseLostError, StoreError):  # the first error says more
                 # Every call, as the write that failed or was cancelled may have been a result's.
                 await self._write(None, list(run.calls.values()), release=True)
             raise
@@ -104,6 +105,10 @@ class HeldRun:
             await self._write(None, (), release=True)
         finally:
             self.ledger.let_go(run)
+            # Only this worker knows what became of these, whoever has the run by now.
+            if late := [call for call in self.unsaved.values() if call.outcome in ("ok", "error")]:
+                with suppress(StoreError):
+                    await self.consult(partial(self.ledger.save_late, run.id, late))
 
     def _patience(self) -> float:
         left = self.deadline + _OVERTIME_SECONDS - time.monotonic()
@@ -113,22 +118,33 @@ class HeldRun:
         self, reply: BaseMessage | None, calls: Sequence[SavedCall], *, release: bool = False
     ) -> None:
         """A result is known only here until it is saved, so a short outage is waited out."""
+        run = self.saved
+        self.unsaved.update((call.id, call) for call in calls if call.result and call.attempts)
         async with self._lock:
             if reply is not None:
-                self.run.messages.append(reply)
-                self.run.calls.update((call.id, call) for call in calls)
-            self.run.seconds = time.monotonic() - self.began
-            if not self.ledger.blocking:
-                return self.ledger.save(self.run, reply=reply, calls=calls, release=release)
-            calls = [copy(call) for call in calls]  # the loop changes them while the thread reads
-            save = partial(self.ledger.save, self.run, reply=reply, calls=calls, release=release)
-            give_up, pause = time.monotonic() + self._patience(), 0.1
-            while True:
-                try:
-                    left = max(give_up - time.monotonic(), _GRACE_SECONDS)
-                    return await consult(self.ledger, save, seconds=left)
-                except StoreAwayError:
-                    if time.monotonic() + pause > give_up:
-                        raise
-                await asyncio.sleep(pause)
-                pause = min(pause * 2, 1)
+                run.messages.append(reply)
+                run.calls.update((call.id, call) for call in calls)
+            run.seconds = time.monotonic() - self.began
+            if self.ledger.blocking:  # the loop changes them while the thread reads
+                calls = [copy(call) for call in calls]
+            state = self.new_state()
+            await self._patiently(
+                partial(
+                    self.ledger.save, run, reply=reply, calls=calls, state=state, release=release
+                )
+            )
+            for call in calls:
+                if call.result:
+                    self.unsaved.pop(call.id, None)
+
+    async def _patiently(self, save: Callable[[], None]) -> None:
+        give_up, pause = time.monotonic() + self._patience(), 0.1
+        while True:
+            try:
+                left = max(give_up - time.monotonic(), _GRACE_SECONDS)
+                return await consult(self.ledger, save, seconds=left)
+            except StoreAwayError:
+                if time.monotonic() + pause > give_up:
+                    raise
+            await asyncio.sleep(pause)
+            pause = min(pause * 2, 1)

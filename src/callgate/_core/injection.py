@@ -1,0 +1,54 @@
+"""The parameters of a tool that its caller fills, and the model never sees."""
+
+import inspect
+import sys
+from collections.abc import Callable
+from operator import attrgetter
+from typing import Any, TypeAlias, get_args, get_origin, get_type_hints
+
+from langchain_core.tools import BaseTool, InjectedToolCallId
+
+from callgate._core.schema import input_model
+
+Source: TypeAlias = Callable[[Any], Any]
+"""Gives a parameter's value, from LangGraph's `ToolRuntime`."""
+
+CALL_ID: Source = attrgetter("tool_call_id")
+
+
+def in_schema(tool: BaseTool) -> dict[str, Source]:
+    if isinstance(tool.args_schema, dict):
+        return {}
+    fields = input_model(tool).model_fields.items()
+    found = {name: _source(field.annotation, field.metadata) for name, field in fields}
+    return {name: source for name, source in found.items() if source}
+
+
+def in_signature_alone(tool: BaseTool) -> dict[str, Source]:
+    """A tool with an `args_schema` of its own may declare them only on its function."""
+    function = getattr(tool, "coroutine", None) or getattr(tool, "func", None) or tool._run
+    try:
+        hints = get_type_hints(function, include_extras=True)
+    except (NameError, TypeError):
+        return {}
+    names = inspect.signature(function).parameters.keys() - in_schema(tool).keys()
+    found = {name: _source(hints.get(name), get_args(hints.get(name))[1:]) for name in names}
+    return {name: source for name, source in found.items() if source}
+
+
+def _source(annotation: Any, marks: Any) -> Source | None:
+    def marked(kind: type) -> Any:
+        return next((m for m in marks if m is kind or isinstance(m, kind)), None)
+
+    if marked(InjectedToolCallId):
+        return CALL_ID
+    if "langgraph.prebuilt" not in sys.modules:  # no tool can use it, and it is slow to import
+        return None
+    from langgraph.prebuilt import InjectedState, InjectedStore, ToolRuntime
+
+    if (get_origin(annotation) or annotation) is ToolRuntime:
+        return lambda runtime: runtime
+    if state := marked(InjectedState):
+        key = getattr(state, "field", None)
+        return lambda runtime: runtime.state[key] if key else runtime.state
+    return attrgetter("store") if marked(InjectedStore) else None
