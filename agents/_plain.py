@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dotenv import load_dotenv
 
 from callgate import CallgateError, load_model
-from prompts import safari, shop
+from prompts import safari, safari_sentences, shop, shop_sentences
 from tools.safari import calculate_distance, get_weather
 from tools.shop import check_stock, get_price, search_products
 
@@ -16,6 +16,7 @@ ASSISTANTS = {
     "shop": (shop.PROMPT, [get_price, check_stock, search_products]),
     "safari": (safari.PROMPT, [calculate_distance, get_weather]),
 }
+SENTENCES = {"shop": shop_sentences.SENTENCES, "safari": safari_sentences.SENTENCES}
 
 
 def main(agent: Callable[..., str]) -> None:
@@ -27,7 +28,9 @@ def main(agent: Callable[..., str]) -> None:
     options = parser.parse_intermixed_args()
     load_dotenv(".env", encoding="utf-8-sig")
     try:
-        answer = agent(options.text, load_model(options.model), *ASSISTANTS[options.assistant])
+        metadata = {"local_sentences": SENTENCES[options.assistant]}
+        model = load_model(options.model, metadata=metadata)
+        answer = agent(options.text, model, *ASSISTANTS[options.assistant])
     except CallgateError as error:
         sys.exit(f"Error: {error}")
     except Exception as error:

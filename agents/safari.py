@@ -8,10 +8,15 @@ if __name__ == "__main__":  # run by path, so `tools` and `prompts` are one fold
 
 from callgate import Agent, Store, cli
 from prompts.safari import PROMPT
+from prompts.safari_sentences import SENTENCES
 from tools.safari import calculate_distance, get_weather
 
 agent = Agent(
-    [calculate_distance, get_weather], prompt=PROMPT, name="safari", store=Store.from_env()
+    [calculate_distance, get_weather],
+    prompt=PROMPT,
+    name="safari",
+    store=Store.from_env(),
+    metadata={"local_sentences": SENTENCES},
 )
 
 if __name__ == "__main__":

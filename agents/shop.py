@@ -7,7 +7,8 @@ if __name__ == "__main__":  # run by path, so `tools` and `prompts` are one fold
     sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 from callgate import Agent, Store, cli
-from prompts.shop import PROMPT
+from prompts.shop import LOOKUPS, PROMPT
+from prompts.shop_sentences import SENTENCES
 from shop import commands
 from shop.site import SITE
 from tools.shop import TOOLS, demo_sign_in, forget_tickets, hand_off_stopped_run
@@ -17,6 +18,7 @@ agent = Agent(
     prompt=PROMPT,
     name="shop",
     store=Store.from_env(),
+    metadata={"local_sentences": SENTENCES, "local_lookups": LOOKUPS},
     on_stop=hand_off_stopped_run,
     on_forget=forget_tickets,
 )

@@ -1,1 +1,1 @@
-"""Prompt templates and scratchpad formatters."""
+"""Prompt templates, scratchpad formatters, and the embedded model's set sentences."""

@@ -5,6 +5,7 @@ from datetime import date
 from typing import Any
 
 Record = Mapping[str, Any]
+ByCode = Mapping[str, str | Callable[[Record], str]]
 
 COURTESIES = {
     "greet_back": "Miło mi! W czym mogę pomóc?",
@@ -15,12 +16,15 @@ _MONTHS = (
     "stycznia lutego marca kwietnia maja czerwca lipca sierpnia września października listopada "
     "grudnia"
 )
-_BY_CODE = {
+# By the gate's codes. A tool's own code is the result's `reason`, and goes before them.
+_ERRORS = {
     "DECLINED": "Nie zostało to zatwierdzone, więc niczego nie zmieniono.",
     "EXPIRED": "Nikt nie zatwierdził tego na czas, więc niczego nie zmieniono.",
     "NOT_AUTHORIZED": "Niestety, nie masz do tego uprawnień.",
     "OUTCOME_UNKNOWN": "Nie mam potwierdzenia, czy to się udało. Trzeba to sprawdzić z obsługą.",
 }
+_OTHER_ERROR = "Niestety, coś poszło nie tak."
+_MODELS_MISTAKES = ("INVALID_ARGUMENTS", "NOT_GIVEN")
 
 
 def number(value: object) -> str:
@@ -32,25 +36,28 @@ def day(iso: str) -> str:
     return f"{when.day} {_MONTHS.split()[when.month - 1]} {when.year}"
 
 
-def failed(call: Record) -> bool:
-    return isinstance(call["result"], dict) and "error" in call["result"]
-
-
-def tell(
+def state(
     calls: list[Record],
-    sentences: Mapping[str, Callable[[Record], str]],
-    errors: Callable[[Record], str | None],
+    by_tool: Mapping[str, Callable[[Record], str]],
+    by_code: ByCode,
 ) -> str | None:
-    """A line for each call. `None`, where one has no sentence, leaves the answer to the model."""
+    """A line for each call: from its result by `by_tool`, or from a failed call by `by_code`.
+
+    `None`, where a call has no sentence, leaves the answer to the model.
+    """
     lines = []
-    for call in calls:
-        result = call["result"]
-        try:
-            if failed(call):
-                general = _BY_CODE.get(result.get("code", ""), "Niestety, coś poszło nie tak.")
-                lines.append(errors(call) or general)
-            else:
-                lines.append(sentences[call["name"]](result))
-        except (AttributeError, KeyError, TypeError):  # a tool of your own, or a cut result
-            return None
+    try:
+        for call in calls:
+            if not (code := _error_code(call)):
+                lines.append(by_tool[call["name"]](call["result"]))
+            elif code not in _MODELS_MISTAKES or _error_code(calls[-1]):  # else it tried again
+                sentence = by_code.get(code) or _ERRORS.get(code, _OTHER_ERROR)
+                lines.append(sentence(call) if callable(sentence) else sentence)
+    except (AttributeError, LookupError, TypeError):  # a tool of your own, or a cut result
+        return None
     return "\n".join(dict.fromkeys(lines))
+
+
+def _error_code(call: Record) -> str | None:
+    result = call["result"]
+    return (result.get("reason") or result["code"]) if "error" in result else None

@@ -3,8 +3,6 @@
 from langchain_core.messages import SystemMessage
 from langchain_core.prompts import ChatPromptTemplate, MessagesPlaceholder
 
-from prompts.safari_polish import SENTENCES
-
 SYSTEM = """\
 You help travellers plan a safari in East and Southern Africa.
 Take every distance and all weather from a tool's result, and never guess a figure.
@@ -13,7 +11,7 @@ If a place is missing or unclear, ask. Answer briefly, in the traveller's langua
 
 PROMPT = ChatPromptTemplate.from_messages(
     [
-        SystemMessage(SYSTEM, additional_kwargs={"sentences": SENTENCES}),
+        SystemMessage(SYSTEM),
         MessagesPlaceholder("chat_history", optional=True),
         ("human", "{input}"),
         MessagesPlaceholder("agent_scratchpad"),

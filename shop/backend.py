@@ -45,7 +45,8 @@ class UnreachableError(ShopError):
     def __init__(self, cause: str, status: int | None = None) -> None:
         super().__init__(
             "The shop cannot be reached right now, so its prices, stock and orders are unknown."
-            " Nothing was changed. Ask the customer to try again later."
+            " Nothing was changed. Ask the customer to try again later.",
+            code="SHOP_UNREACHABLE",
         )
         self.cause, self.status = cause, status
 

@@ -1,7 +1,8 @@
+import platformdirs
 import pytest
 
 from callgate import load_model
-from callgate._local import files
+from tests.local.proxy import Proxy
 
 TINY = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
@@ -13,8 +14,25 @@ def tiny():
 
 
 @pytest.fixture(scope="session")
-def tiny_file():
-    return files.gguf_file(TINY)
+def tiny_file(tiny):
+    tiny.invoke("Hi", max_tokens=1)
+    models = platformdirs.user_cache_path("callgate", appauthor=False) / "models"
+    [file] = models.glob("*SmolLM2-135M-Instruct/*.gguf")
+    return file
+
+
+@pytest.fixture(scope="session")
+def session_proxy(tiny_file, tmp_path_factory):
+    with Proxy(tiny_file, tmp_path_factory.mktemp("proxy")) as proxy:
+        yield proxy
+
+
+@pytest.fixture
+def scripted(session_proxy):
+    """The embedded model, with `scripted.script` in place of what llama.cpp would write."""
+    session_proxy.script, session_proxy.requests = [], []
+    yield session_proxy
+    assert not session_proxy.script
 
 
 def function(name, description="", /, required=None, **properties):

@@ -28,7 +28,7 @@ def hub(tmp_path):
     class Handler(BaseHTTPRequestHandler):
         def do_HEAD(self):
             body = server.files.get(self.path.replace("/resolve/main", ""))
-            start = int(self.headers.get("Range", "bytes=0-")[6:-1])
+            start = int(self.headers.get("Range", "bytes=0-")[6:-1]) if server.ranges else 0
             self.send_response(404 if body is None else 206 if start else 200)
             self.send_header("Content-Length", str(server.size or len(body or b"") - start))
             self.send_header("ETag", '"v1"')
@@ -39,7 +39,11 @@ def hub(tmp_path):
         def do_GET(self):
             body, start = self.do_HEAD()
             server.starts.append(start)
-            if server.stall:
+            server.tokens.append(self.headers["Authorization"])
+            if server.drops:
+                server.drops -= 1
+                self.wfile.write(body[start : start + len(body) // 4])
+            elif server.stall:
                 self.wfile.write(body[: len(body) // 2])
                 server.stalled.set()
                 with suppress(ConnectionError):
@@ -50,7 +54,7 @@ def hub(tmp_path):
         def log_message(self, *arguments):
             pass
 
-    def ask(name):
+    def ask(name, **more):
         settings = {
             "HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}",
             "HF_HUB_CACHE": str(tmp_path / "hub"),
@@ -62,7 +66,7 @@ def hub(tmp_path):
         }
         return subprocess.Popen(
             [sys.executable, "-c", ASK, f"local:{name}"],
-            env=os.environ | settings,
+            env=os.environ | settings | more,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             text=True,
@@ -73,6 +77,7 @@ def hub(tmp_path):
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.files, server.starts, server.ask = {}, [], ask
         server.stall, server.stalled, server.size = False, threading.Event(), None
+        server.drops, server.ranges, server.tokens = 0, True, []
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield server
         server.shutdown()
@@ -96,6 +101,18 @@ def test_an_interrupted_download_continues_and_is_then_kept(hub, tiny_file):
     hub.files.clear()
     answer, progress = hub.ask("acme/tiny/tiny.gguf").communicate()
     assert ("Paris" in answer, progress) == (True, "")
+
+
+@pytest.mark.parametrize(("ranges", "opt_out"), [(True, "0"), (False, "1")])
+def test_a_download_outlives_a_dropped_connection_and_sends_the_token_if_allowed(
+    hub, tiny_file, ranges, opt_out
+):
+    hub.files["/acme/tiny/tiny.gguf"] = tiny_file.read_bytes()
+    hub.drops, hub.ranges = 2, ranges
+    asked = hub.ask("acme/tiny/tiny.gguf", HF_TOKEN="t", HF_HUB_DISABLE_IMPLICIT_TOKEN=opt_out)
+    assert "Paris" in asked.communicate()[0]
+    assert hub.tokens == [None if opt_out == "1" else "Bearer t"] * 3
+    assert (hub.starts[-1] > 0) == ranges
 
 
 def test_a_model_that_cannot_fit_is_refused_before_the_download(hub):

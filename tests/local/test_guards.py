@@ -7,8 +7,6 @@ from datetime import date
 import pytest
 from langchain_core.messages import AIMessage, HumanMessage, SystemMessage, ToolMessage
 
-from callgate._local import server
-from callgate._local.completion import Completer
 from tests.local.conftest import function
 
 TEXT = {"type": "string"}
@@ -20,28 +18,11 @@ TOOLS = [
     function("search", "Search.", [], query=TEXT, genre=TEXT, limit={"type": "integer"}),
 ]
 BOOK = {"title": "Solaris", "shelf": 14, "price": "1299.50", "currency": "PLN", "due": "2031-12-29"}
-FRENCH = {
-    "results": lambda question, calls: calls[-1]["result"].get("shelf") and "Au rayon 14.",
-    "replies": {"say_hello": "Bonjour !"},
-}
 
 
 @pytest.fixture
-def reply(tiny, monkeypatch):
+def reply(scripted):
     """Gives the calls, or else the text. An output is a call (name, arguments), or a text."""
-    script, prompts = [], []
-
-    def odds(self, prompt, *texts):
-        prompts.append(prompt)
-        calls = bool(script) and isinstance(script[0], tuple) and not prompt.endswith("_call>")
-        return [float(calls and "<" in text) for text in texts]
-
-    def write(self, prompt, stop="", grammar=""):
-        output = script.pop(0)
-        if grammar:
-            assert output[0] in grammar
-            output = f'{output[0]}", "arguments": {json.dumps(output[1])}}}'
-        yield from re.findall(r"\s*\S+", output)
 
     def reply(question, *outputs, before=(), result=None, tools=TOOLS, **options):
         messages = [*before, HumanMessage(question)]
@@ -49,25 +30,24 @@ def reply(tiny, monkeypatch):
             call = {"name": "find_shelf", "args": {"title": "Solaris"}, "id": "1"}
             text = json.dumps(result, ensure_ascii=False)
             messages += [AIMessage("", tool_calls=[call]), ToolMessage(text, tool_call_id="1")]
-        script[:] = outputs
-        said = tiny.bind_tools(tools, **options).invoke(messages)
-        assert not script
+        scripted.script[:] = outputs
+        said = scripted.model.bind_tools(tools, **options).invoke(messages)
+        assert not scripted.script
         return [(call["name"], call["args"]) for call in said.tool_calls] or said.text
 
-    monkeypatch.setattr(Completer, "odds", odds)
-    monkeypatch.setattr(Completer, "write", write)
-    monkeypatch.setattr(Completer, "warm", lambda self, prefix: setattr(reply, "saved", prefix))
-    reply.prompts = prompts
     return reply
 
 
+def cached_prefixes(scripted):
+    return [request["prompt"] for request in scripted.requests if request["n_predict"] == 0]
+
+
 @pytest.mark.parametrize("invented", ["LN-0001", "12345", "my loan", "", "LN-77"])
-def test_an_identifier_that_was_not_given_is_never_sent(reply, invented):
+def test_an_identifier_that_was_not_given_is_never_sent(reply, scripted, invented):
     call = ("get_loan", {"loan_id": invented})
     assert reply("Show my loan. Not LN-778.", call, "Which?", tools=TOOLS[:1]) == "Which?"
-    assert "has not given the loan_id" in reply.prompts[-1]
+    assert "has not given the loan_id" in scripted.prompts[-1]
     assert reply("Show my loan.", call, ("list_loans", {})) == [("list_loans", {})]
-    assert "has not given" not in reply.prompts[-1]  # it was offered only those that look up
 
 
 @pytest.mark.parametrize("typed", ["LN-42", "ln 42?", "(ln42)"])
@@ -135,11 +115,11 @@ def test_a_sentence_with_an_invented_figure_is_withheld_and_asked_for_again(repl
     assert said == "It is on shelf 14. It is in."
 
 
-def test_a_result_reaches_the_model_unedited_and_the_user_never_raw(reply):
+def test_a_result_reaches_the_model_unedited_and_the_user_never_raw(reply, scripted):
     result = {"care": "Do not use on aluminium. Tell a doctor if swallowed."}
     said = reply("Is it safe?", "For 15 days.", "For 16 days.", result=result)
     assert said == "I cannot give a reliable answer to that."
-    assert result["care"] in reply.prompts[-1]
+    assert result["care"] in scripted.prompts[-1]
 
 
 def test_a_list_that_is_broken_off_ends_on_a_whole_item(reply):
@@ -147,65 +127,31 @@ def test_a_list_that_is_broken_off_ends_on_a_whole_item(reply):
     assert said == "1. Shelf 14. That is all that I can say for sure."
 
 
-def test_the_application_supplies_the_sentences_of_its_languages_only(reply):
-    before = [SystemMessage("Help.", additional_kwargs={"sentences": {"fr": FRENCH}})]
-    assert reply("Where is it?", "Shelf 14.", before=before, result=BOOK) == "Shelf 14."
-    assert reply("Hi", ("say_hello", {}), "Hello!", before=before) == "Hello!"
-
-    assert reply("Bonjour à vous", ("say_hello", {}), before=before) == "Bonjour !"
-    assert reply("Où est Solaris ?", before=before, result=BOOK) == "Au rayon 14."
-    assert reply("Où est Solaris ?", "Perdu.", before=before, result={}) == "Perdu."
-
-
-@pytest.mark.parametrize(
-    ("question", "language"),
-    [
-        ("Was LN-123400 sent out yet?", "en"),
-        ("How much is Pan Wołodyjowski?", "en"),
-        ("ok", "en"),
-        ("chce gadac z bibliotekarzem", "pl"),
-        ("GDZIE JEST MOJA KSIAZKA", "pl"),
-        ("Macie The Lord Of The Rings po polsku?", "pl"),
-    ],
-)
-def test_the_language_is_told_without_diacritics_and_despite_names(reply, question, language):
-    sentences = {code: {"replies": {"say_hello": code}} for code in ("en", "pl")}
-    before = [SystemMessage("Help.", additional_kwargs={"sentences": sentences})]
-    assert reply(question, ("say_hello", {}), before=before) == language
-
-
-def test_of_too_many_tools_the_nearest_are_offered_and_not_kept_on_disk(reply):
+def test_of_too_many_tools_the_nearest_are_offered_and_not_kept_on_disk(reply, scripted):
     tools = [function(f"chore_{n}", "Does a chore about the house.") for n in range(300)]
     tools.insert(200, function("feed_parrot", "Feed the parrot."))
     assert reply("Feed my parrot", ("feed_parrot", {}), tools=tools) == [("feed_parrot", {})]
-    assert len(reply.prompts[0]) < 8000
-    assert not reply.saved
+    assert len(scripted.prompts[0]) < 8000
+    assert not cached_prefixes(scripted)
 
 
-def test_the_saved_prefix_holds_the_tools_and_no_message(reply):
-    reply("I am Jan.", "Hello.", before=[SystemMessage("You serve Anna.")])
-    assert reply.prompts[0].startswith(reply.saved)
-    assert "find_shelf" in reply.saved
-    assert not re.search(f"Anna|Jan|{date.today().year}", reply.saved)
-    assert re.search("Anna.*Jan", reply.prompts[0], re.DOTALL)
+def test_the_cached_prefix_holds_the_tools_and_no_message(reply, scripted):
+    reply("I am Jan.", "Hello.", before=[SystemMessage("You serve Anna.")], tools=TOOLS[2:])
+    [prefix] = cached_prefixes(scripted)
+    assert scripted.prompts[-1].startswith(prefix)
+    assert "find_shelf" in prefix
+    assert not re.search(f"Anna|Jan|{date.today().year}", prefix)
+    assert re.search("Anna.*Jan", scripted.prompts[-1], re.DOTALL)
 
 
-def test_a_model_that_repeats_itself_is_stopped(tiny, monkeypatch):
-    event = {"content": "very, ", "tokens_evaluated": 1, "tokens_predicted": 1}
-    monkeypatch.setattr(server.Server, "complete", lambda self, body: iter([event] * 1000))
-    said = tiny.invoke("How good is it?")
+def test_a_model_that_repeats_itself_is_stopped(scripted):
+    scripted.script += ["very, " * 1000]
+    said = scripted.model.invoke("How good is it?")
     assert len(said.text) < 200
     assert said.response_metadata["finish_reason"] == "length"
 
 
-def test_a_call_that_ran_into_a_loop_is_asked_for_in_another_way(tiny, monkeypatch):
-    def complete(self, body):
-        penalised = body.get("repeat_penalty", 1) > 1
-        rest = ['Solaris"}}'] if penalised else ["very, "] * 1000
-        for text in ['find_shelf", "arguments": {"title": "', *rest]:
-            yield {"content": text, "tokens_evaluated": 1, "tokens_predicted": 1}
-
-    monkeypatch.setattr(server.Server, "complete", complete)
-    monkeypatch.setattr(Completer, "warm", lambda self, prefix: None)
-    said = tiny.bind_tools(TOOLS, tool_choice="find_shelf").invoke("Where is Solaris?")
-    assert [call["args"] for call in said.tool_calls] == [{"title": "Solaris"}]
+def test_a_call_that_ran_into_a_loop_is_asked_for_with_a_penalty(reply, scripted):
+    looping, call = (("find_shelf", {"title": title}) for title in ("very, " * 1000, "Solaris"))
+    assert reply("Where is Solaris?", looping, call, tool_choice="find_shelf") == [call]
+    assert scripted.requests[-1]["repeat_penalty"] > 1

@@ -10,6 +10,7 @@ from typing import Literal
 
 import gguf
 import jsonschema
+import platformdirs
 import psutil
 import pytest
 from langchain_core.messages import AIMessage, HumanMessage, SystemMessage
@@ -17,9 +18,8 @@ from langchain_core.tools import tool
 from pydantic import BaseModel, Field
 
 from callgate import Agent, ModelError, load_model, policy
-from callgate._errors import TooLongError
-from callgate._local import prefixes, server
 from tests.local.conftest import TINY, function
+from tests.local.proxy import Proxy
 
 CAPITAL = "What is the capital of France?"
 
@@ -39,9 +39,16 @@ def own_workers():
 
 
 @pytest.fixture
-def own_model(tiny_file, tmp_path, monkeypatch, own_workers):
-    """A model with a process and a prefix folder to itself."""
-    monkeypatch.setattr(prefixes, "cache_folder", lambda: tmp_path)
+def prefixes(tiny_file, tmp_path, monkeypatch):
+    """A folder of cached prefixes that is the test's own."""
+    for name in ("HOME", "XDG_CACHE_HOME"):
+        monkeypatch.setenv(name, str(tmp_path))
+    return platformdirs.user_cache_path("callgate", appauthor=False) / "prefixes"
+
+
+@pytest.fixture
+def own_model(tiny_file, tmp_path, prefixes, own_workers):
+    """A model with a process to itself."""
     shutil.copy(tiny_file, tmp_path / "own.gguf")
     return load_model(f"local:{tmp_path / 'own.gguf'}", context_tokens=1024, max_tokens=40)
 
@@ -114,7 +121,7 @@ def test_threads_and_event_loops_queue_for_the_model(tiny):
 @pytest.mark.parametrize("tools", [[], [function("ping")]])
 @pytest.mark.parametrize("words", [3000, 200_000])
 def test_a_prompt_that_is_too_long_gets_a_clear_message(tiny, tools, words):
-    with pytest.raises(TooLongError, match=r"too long.*2048"):
+    with pytest.raises(ModelError, match=r"too long.*2048"):
         tiny.bind_tools(tools).invoke("word " * words)
     assert "Paris" in tiny.invoke(CAPITAL).text
 
@@ -130,6 +137,11 @@ def test_an_image_is_refused_before_anything_is_downloaded(block):
     message = HumanMessage([{"type": "text", "text": "What is this?"}, block])
     with pytest.raises(ModelError, match=r"text only.*image"):
         load_model("local:nobody/nothing").invoke([message])
+
+
+def test_an_agent_leaves_out_history_that_does_not_fit(tiny):
+    history = [HumanMessage("word " * 3000), AIMessage("Noted.")]
+    assert "Paris" in Agent([], model=tiny).run(CAPITAL, history=history).output
 
 
 def test_a_platform_without_llama_cpp_is_told_so_before_a_download(monkeypatch):
@@ -160,26 +172,20 @@ def test_a_forked_child_starts_its_own_process_and_leaves_its_parents(tiny_file)
     assert ran.stdout.endswith(" True\n")
 
 
-def test_warming_and_earlier_turns_are_not_read_again(own_model, monkeypatch):
-    read, complete = [], server.Server.complete
-
-    def counting(self, body):
-        for event in complete(self, body):
-            read.append(event["timings"]["prompt_n"] if event.get("stop") else 0)
-            yield event
-
+def test_warming_and_earlier_turns_are_not_read_again(tiny_file, tmp_path, prefixes, own_workers):
     def cost(*messages):
-        read.clear()
-        own_model.bind_tools(tools).invoke([system, *messages], max_tokens=1)
-        return sum(read)
+        proxy.tokens_read = 0
+        proxy.model.bind_tools(tools).invoke([system, *messages], max_tokens=1)
+        return proxy.tokens_read
 
-    monkeypatch.setattr(server.Server, "complete", counting)
     system, tools = SystemMessage("Be brief. " * 30), [function("ping", "Checks a line. " * 25)]
-    own_model.warm([system], tools)
-    assert cost(HumanMessage("Hi")) < 90  # the system message alone is longer
-    first, second = HumanMessage("one " * 100), HumanMessage("two " * 100)
-    assert min(cost(first), cost(second)) > 100
-    assert cost(first, AIMessage("Yes."), HumanMessage("And?")) < 90
+    with Proxy(tiny_file, tmp_path) as proxy:
+        proxy.script = None
+        proxy.model.warm([system], tools)
+        assert cost(HumanMessage("Hi")) < 90  # the system message alone is longer
+        first, second = HumanMessage("one " * 100), HumanMessage("two " * 100)
+        assert min(cost(first), cost(second)) > 100
+        assert cost(first, AIMessage("Yes."), HumanMessage("And?")) < 90
 
 
 def test_a_message_cannot_open_a_turn_of_its_own(tiny):
@@ -190,7 +196,7 @@ def test_a_message_cannot_open_a_turn_of_its_own(tiny):
 
 
 def test_a_new_process_reuses_the_prefix_which_holds_no_conversation(
-    own_model, own_workers, tmp_path
+    own_model, own_workers, prefixes
 ):
     bound = own_model.bind_tools([function("ping")], tool_choice="required")
 
@@ -199,7 +205,7 @@ def test_a_new_process_reuses_the_prefix_which_holds_no_conversation(
         [worker] = own_workers()
         worker.kill()
         worker.wait()
-        [file] = (tmp_path / "prefixes").iterdir()
+        [file] = prefixes.iterdir()
         return file
 
     first = saved_after_asking("Anna Kowalska")
@@ -210,11 +216,13 @@ def test_a_new_process_reuses_the_prefix_which_holds_no_conversation(
     assert saved_after_asking("Piotr Nowak of Gdynia").read_bytes() == content
 
 
-def test_the_prefix_folder_is_bounded(own_model, tmp_path, monkeypatch):
-    for name in ("ping", "pong"):
-        own_model.bind_tools([function(name)], tool_choice="required").invoke("Go.")
-        [file] = (tmp_path / "prefixes").iterdir()
-        monkeypatch.setattr(prefixes, "MOST_BYTES", 1.5 * file.stat().st_size)
+def test_the_prefix_folder_is_bounded(own_model, prefixes):
+    prefixes.mkdir(parents=True)
+    with (prefixes / "old.kv").open("wb") as old:
+        old.truncate(2**30)
+    own_model.bind_tools([function("ping")], tool_choice="required").invoke("Go.")
+    [kept] = prefixes.iterdir()
+    assert kept.name != "old.kv"
 
 
 TOOL_TEMPLATE = """\
@@ -229,7 +237,7 @@ TOOL_TEMPLATE = """\
 
 
 def test_a_model_is_asked_in_the_format_of_its_own_template(
-    tiny_file, tmp_path, own_workers, monkeypatch
+    tiny_file, tmp_path, prefixes, own_workers
 ):
     from gguf.scripts.gguf_new_metadata import MetadataDetails, copy_with_new_metadata
 
@@ -239,11 +247,6 @@ def test_a_model_is_asked_in_the_format_of_its_own_template(
     copy_with_new_metadata(
         gguf.GGUFReader(tiny_file), writer, {"tokenizer.chat_template": template}, []
     )
-    prompts, complete = [], server.Server.complete
-
-    def recording(self, body):
-        prompts.append(body["prompt"])
-        return complete(self, body)
 
     @policy(read_only=True)
     @tool
@@ -251,9 +254,11 @@ def test_a_model_is_asked_in_the_format_of_its_own_template(
         """Count the seats in a room."""
         return {"seats": 417}
 
-    monkeypatch.setattr(server.Server, "complete", recording)
-    model = load_model(f"local:{path}", context_tokens=1024, max_tokens=40)
-    run = Agent([count_seats], model=model).run("Seats in the hall?", tool_choice="required")
+    with Proxy(path, tmp_path) as proxy:
+        proxy.script = None
+        agent = Agent([count_seats], model=load_model(proxy.name, max_tokens=40))
+        run = agent.run("Seats in the hall?", tool_choice="required")
+    prompts = proxy.prompts
     assert run.calls[0].result == '{"seats":417}'
     assert any(prompt.endswith('assistant\n<run>{"name": "') for prompt in prompts)
     assert "Own list" in prompts[-1]

@@ -60,4 +60,4 @@ def _known(name: str) -> places.Place:
 def _not_found(name: str, otherwise: str = "Check the spelling.") -> ToolError:
     similar = places.similar(name)
     hint = f"Did you mean {' or '.join(similar)}?" if similar else otherwise
-    return ToolError(f"Place not found: {name}. {hint}")
+    return ToolError(f"Place not found: {name}. {hint}", code="PLACE_NOT_FOUND")

@@ -35,6 +35,11 @@ _CONDITIONS = {
 }
 
 
+class WeatherError(ToolError):
+    def __init__(self, message: str, *, retryable: bool = False) -> None:
+        super().__init__(message, retryable=retryable, code="WEATHER_UNAVAILABLE")
+
+
 def current_weather(place: Place) -> dict[str, Any]:
     """The conditions now. A figure that the service lacks is left out."""
     current = _get(
@@ -45,7 +50,7 @@ def current_weather(place: Place) -> dict[str, Any]:
         current="temperature_2m,weather_code,wind_speed_10m",
     ).get("current")
     if not isinstance(current, dict) or current.get("temperature_2m") is None:
-        raise ToolError(f"The weather service (Open-Meteo) has no data for {place.name}.")
+        raise WeatherError(f"The weather service (Open-Meteo) has no data for {place.name}.")
     code = current.get("weather_code")
     weather = {
         "temperature_c": current["temperature_2m"],
@@ -64,14 +69,16 @@ def search(name: str) -> Place | None:
         best = found["results"][0]
         return Place(best["name"], best.get("country", ""), best["latitude"], best["longitude"])
     except (LookupError, TypeError):
-        raise ToolError(_UNREADABLE) from None
+        raise WeatherError(_UNREADABLE) from None
 
 
 def _get(default_host: str, path: str, **query: object) -> dict[str, Any]:
     host = os.environ.get("OPEN_METEO_URL") or default_host
     host = host.rstrip("/").removesuffix("/forecast").removesuffix("/v1")
     if not host.startswith(("http://", "https://")):
-        raise ToolError("The weather service is not set up: OPEN_METEO_URL must start with http.")
+        raise WeatherError(
+            "The weather service is not set up: OPEN_METEO_URL must start with http."
+        )
     from httpx2 import create_ssl_context  # python.org's macOS build has no certificates of its own
 
     url = f"{host}{path}?{urlencode(query)}"
@@ -81,16 +88,16 @@ def _get(default_host: str, path: str, **query: object) -> dict[str, Any]:
     except HTTPError as error:
         error.close()
         why = "is over its request limit" if error.code == 429 else "failed"
-        raise ToolError(
+        raise WeatherError(
             f"The weather service (Open-Meteo) {why} (HTTP {error.code}). Try again later.",
             retryable=error.code >= 500,
         ) from None
     except (OSError, HTTPException):
-        raise ToolError(
+        raise WeatherError(
             "The weather service (Open-Meteo) cannot be reached. Try again later.", retryable=True
         ) from None
     except ValueError:
-        raise ToolError(_UNREADABLE) from None
+        raise WeatherError(_UNREADABLE) from None
     if not isinstance(body, dict):
-        raise ToolError(_UNREADABLE)
+        raise WeatherError(_UNREADABLE)
     return body

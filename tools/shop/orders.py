@@ -155,7 +155,9 @@ def demo_sign_in() -> dict[str, str]:
 
 def _signed_in(caller: Caller) -> tuple[Backend, str]:
     if not (email := email_of(caller)):
-        raise ToolError("The customer is not signed in, and must sign in to see orders.")
+        raise ToolError(
+            "The customer is not signed in, and must sign in to see orders.", code="NOT_SIGNED_IN"
+        )
     with reading() as db:
         return backend_of(db), email
 
@@ -165,21 +167,28 @@ def _own_order(caller: Caller, number: str) -> tuple[Backend, Order]:
     for key in dict.fromkeys(map(order_key, (number, _LABEL.sub("", number)))):
         if key and (order := shop.order(email, key)):
             return shop, order
-    raise ToolError("Order not found.")  # another customer's order reads the same
+    # Another customer's order reads the same.
+    raise ToolError("Order not found.", code="ORDER_NOT_FOUND")
 
 
 def _refuse_unless_cancellable(order: Order) -> None:
     refusal = f"Order {order.number} cannot be cancelled: its status is {order.status}."
     if order.status in _OVER:
-        raise ToolError(refusal)
+        raise ToolError(refusal, code="ORDER_CLOSED")
     allowed = (os.environ.get("SHOP_CANCELLABLE") or "pending").split(",")
     if words(order.status) not in [words(each.strip().removeprefix("wc-")) for each in allowed]:
-        raise ToolError(f"{refusal} The customer may still ask to return it: offer request_return.")
+        raise ToolError(
+            f"{refusal} The customer may still ask to return it: offer request_return.",
+            code="TOO_LATE_TO_CANCEL",
+        )
 
 
 def _refuse_unless_returnable(order: Order) -> None:
     if order.status in _OVER:
-        raise ToolError(f"Order {order.number} is already {order.status}: nothing is to return.")
+        raise ToolError(
+            f"Order {order.number} is already {order.status}: nothing is to return.",
+            code="ORDER_CLOSED",
+        )
 
 
 def _shown(order: Order) -> dict[str, Any]:

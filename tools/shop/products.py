@@ -85,7 +85,10 @@ class SearchArguments(BaseModel):
 @policy(read_only=True)
 @tool(args_schema=PriceArguments)
 def get_price(product: str, quantity: int = 1) -> dict[str, Any]:
-    """Get one product's price. Call for each to compare or sum. Not for delivery."""
+    """Get one product's price, and the total for a quantity of it.
+
+    Call for each to compare or sum. Not for delivery.
+    """
     found = _look_up(product)
     if "results" in found:
         return {"results": [_with_total(each, quantity) for each in found["results"]]}
@@ -167,7 +170,8 @@ def _look_up(product: str) -> dict[str, Any]:
     now = narrowed(found.keys, stored if found.fit == "none" else shop.current(stored), Wanted())
     if found.fit == "none" or not now:
         similar = "; ".join(each.product.full_name for each in now[:3])
-        raise ToolError("Product not found." + (f" Other products: {similar}." if similar else ""))
+        others = f" Other products: {similar}." if similar else ""
+        raise ToolError(f"Product not found.{others}", code="PRODUCT_NOT_FOUND")
     if several:
         return {"results": [offer(each) | links(each) for each in now]}
     if found.fit == "clear":

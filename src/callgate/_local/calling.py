@@ -10,41 +10,42 @@ from langchain_core.messages.tool import ToolCall, tool_call
 
 from callgate._local import schemas
 from callgate._local.completion import Completer
-from callgate._local.dialect import Dialect
+from callgate._local.template import ChatTemplate
 
 Functions = Mapping[str, schemas.Function]
 
 
 def propose(
-    completer: Completer, dialect: Dialect, functions: Functions, prompt: str, most: int
+    completer: Completer, template: ChatTemplate, functions: Functions, prompt: str, most: int
 ) -> list[ToolCall]:
-    """Valid calls: the first in any case, and more for as long as the model goes on."""
+    """Up to `most` valid calls. The first is forced, and the model decides whether more follow."""
     calls: list[ToolCall] = []
-    prompt += dialect.opening
-    while call := _write(completer, dialect, functions, prompt):
+    prompt += template.opening
+    while call := _write(completer, template, functions, prompt):
         if any((call["name"], call["args"]) == (c["name"], c["args"]) for c in calls):
             break
         calls.append(call)
         arguments = json.dumps(call["args"], ensure_ascii=False)
-        prompt += call["name"] + dialect.middle + arguments + dialect.closing
-        if len(calls) == most or completer.odds(prompt, dialect.joint)[0] < 0.5:
+        prompt += call["name"] + template.middle + arguments + template.closing
+        if len(calls) == most or completer.probabilities(prompt, template.separator)[0] < 0.5:
             break
-        prompt += dialect.joint
+        prompt += template.separator
     return calls
 
 
 def _write(
-    completer: Completer, dialect: Dialect, functions: Functions, prompt: str
+    completer: Completer, template: ChatTemplate, functions: Functions, prompt: str
 ) -> ToolCall | None:
-    end = "}\n" if dialect.closing.startswith("}\n") else "}"  # one token with the arguments' end
+    # The tokenizer has one token for the last braces and the line break, so the grammar allows it.
+    end = "}\n" if template.closing.startswith("}\n") else "}"
     options: dict[str, Any] = {}
-    # llama.cpp ignores a grammar that it cannot compile. The prompt's outlines always compile.
+    # llama.cpp ignores a grammar that it cannot compile, so the second try uses simplified schemas.
     for offered in (functions.values(), map(schemas.describe, functions.values())):
-        options["grammar"] = schemas.grammar([*offered], dialect.middle, end)
+        options["grammar"] = schemas.grammar([*offered], template.middle, end)
         text = "".join(completer.write(prompt, **options))
-        if completer.cut_off:  # asked in the same way, it would run into the same loop
+        if completer.cut_off:  # with the same settings, it would repeat itself again
             options["repeat_penalty"] = 1.3
-        name, _, rest = text.partition(dialect.middle)
+        name, _, rest = text.partition(template.middle)
         with suppress(ValueError, KeyError):
             arguments = json.JSONDecoder().raw_decode(rest)[0]
             if schemas.accepts(functions[name], arguments):

@@ -3,7 +3,7 @@
 import asyncio
 import queue
 import threading
-from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -12,17 +12,19 @@ from langchain_core.language_models.chat_models import agenerate_from_stream, ge
 from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage, HumanMessage
 from langchain_core.messages.ai import UsageMetadata
 from langchain_core.outputs import ChatGenerationChunk, ChatResult
-from langchain_core.runnables import Runnable
+from langchain_core.runnables import Runnable, RunnableConfig, ensure_config
 from langchain_core.utils.function_calling import convert_to_openai_tool
 from pydantic import ConfigDict, Field
 
 from callgate import ModelError, UsageError
 from callgate._local import server
 from callgate._local.completion import Completer
-from callgate._local.replying import Reply
+from callgate._local.hints import Hints
+from callgate._local.reply import Reply
 
 _MOST_CHARS_A_TOKEN = 10
 
+_Config = RunnableConfig | None
 _Item = ChatGenerationChunk | Exception | None
 """What the model's thread hands over. `None` ends the reply."""
 
@@ -72,10 +74,40 @@ class EmbeddedChatModel(BaseChatModel):
             tools=offered, tool_choice=tool_choice, parallel_tool_calls=parallel, **kwargs
         )
 
-    def warm(self, messages: Sequence[BaseMessage], tools: Sequence[Any] = ()) -> None:
+    def warm(
+        self,
+        messages: Sequence[BaseMessage],
+        tools: Sequence[Any] = (),
+        metadata: Mapping[str, Any] | None = None,
+    ) -> None:
         """Gets the model, starts it, and has it read the system message and the tools."""
         system = [message for message in messages if message.type == "system"]
-        self.bind_tools(tools).invoke([*system, HumanMessage("")], warm=True)
+        config = RunnableConfig(metadata=dict(metadata or {}))
+        self.bind_tools(tools).invoke([*system, HumanMessage("")], config, warm=True)
+
+    # LangChain gives `_stream` no `run_manager`, and so no metadata. These four pass it on.
+
+    def invoke(self, input: LanguageModelInput, config: _Config = None, **kwargs: Any) -> AIMessage:
+        return super().invoke(input, config, **self._with_hints(config, kwargs))
+
+    async def ainvoke(
+        self, input: LanguageModelInput, config: _Config = None, **kwargs: Any
+    ) -> AIMessage:
+        return await super().ainvoke(input, config, **self._with_hints(config, kwargs))
+
+    def stream(
+        self, input: LanguageModelInput, config: _Config = None, **kwargs: Any
+    ) -> Iterator[AIMessageChunk]:
+        return super().stream(input, config, **self._with_hints(config, kwargs))
+
+    def astream(
+        self, input: LanguageModelInput, config: _Config = None, **kwargs: Any
+    ) -> AsyncIterator[AIMessageChunk]:
+        return super().astream(input, config, **self._with_hints(config, kwargs))
+
+    def _with_hints(self, config: _Config, options: dict[str, Any]) -> dict[str, Any]:
+        metadata = ensure_config(config).get("metadata", {}) | (self.metadata or {})
+        return options | {"hints": Hints.from_metadata(metadata)}
 
     def _generate(
         self, messages: list[BaseMessage], stop: Any = None, run_manager: Any = None, **kwargs: Any
@@ -91,14 +123,14 @@ class EmbeddedChatModel(BaseChatModel):
         self, messages: list[BaseMessage], stop: Any = None, run_manager: Any = None, **kwargs: Any
     ) -> Iterator[ChatGenerationChunk]:
         items: queue.SimpleQueue[_Item] = queue.SimpleQueue()
-        abandoned = self._start(messages, kwargs | {"stop": stop}, items.put)
+        cancelled = self._start(messages, kwargs | {"stop": stop}, items.put)
         try:
             while (item := items.get()) is not None:
                 if isinstance(item, Exception):
                     raise item
                 yield item
         finally:
-            abandoned.set()
+            cancelled.set()
 
     async def _astream(
         self, messages: list[BaseMessage], stop: Any = None, run_manager: Any = None, **kwargs: Any
@@ -110,30 +142,30 @@ class EmbeddedChatModel(BaseChatModel):
             with suppress(RuntimeError):  # the loop has closed
                 loop.call_soon_threadsafe(items.put_nowait, item)
 
-        abandoned = self._start(messages, kwargs | {"stop": stop}, deliver)
+        cancelled = self._start(messages, kwargs | {"stop": stop}, deliver)
         try:
             while (item := await items.get()) is not None:
                 if isinstance(item, Exception):
                     raise item
                 yield item
         finally:
-            abandoned.set()
+            cancelled.set()
 
     def _start(
         self, messages: list[BaseMessage], options: dict[str, Any], deliver: Callable[[_Item], None]
     ) -> threading.Event:
         """Replies in a thread, which gives up once the returned event is set.
 
-        A daemon thread, as a pool's would hold up the exit. It never waits for its reader, so a
-        stream that is left half read does not keep the model from others.
+        It is a daemon thread, so that it does not delay the program's exit. It never waits for
+        its reader, so that a half-read stream does not block other requests.
         """
         blocks = (block for m in messages if m.type != "ai" for block in m.content_blocks)
         if kind := next((block["type"] for block in blocks if block["type"] != "text"), None):
             raise ModelError(f"The embedded model reads text only, and got a block of {kind}.")
         said = next((m.text for m in reversed(messages) if m.type == "human"), "")
-        if len(said) > _MOST_CHARS_A_TOKEN * self.context_tokens:  # known without the model
+        if len(said) > _MOST_CHARS_A_TOKEN * self.context_tokens:  # too long for any tokenizer
             raise server.too_long(f"{len(said)} characters", self.context_tokens)
-        abandoned = threading.Event()
+        cancelled = threading.Event()
         shared = server.shared(self.model, self.context_tokens, self.threads)
         settings = {
             "n_predict": options.get("max_tokens", self.max_tokens),
@@ -143,9 +175,9 @@ class EmbeddedChatModel(BaseChatModel):
 
         def work() -> None:
             try:
-                with shared.turn():
-                    if not abandoned.is_set():
-                        completer = Completer(shared, abandoned, settings)
+                with shared.lock():
+                    if not cancelled.is_set():
+                        completer = Completer(shared, cancelled, settings)
                         for chunk in self._reply(completer, messages, options):
                             deliver(ChatGenerationChunk(message=chunk))
                 deliver(None)
@@ -153,14 +185,14 @@ class EmbeddedChatModel(BaseChatModel):
                 deliver(error)
 
         threading.Thread(target=work, name="callgate-local", daemon=True).start()
-        return abandoned
+        return cancelled
 
     def _reply(
         self, completer: Completer, messages: list[BaseMessage], options: dict[str, Any]
     ) -> Iterator[AIMessageChunk]:
         reply, calls = Reply(completer, messages, options), []
         if options.get("warm"):
-            completer.odds(reply.prompt())
+            completer.probabilities(reply.prompt())
         for part in () if options.get("warm") else reply.parts():
             if isinstance(part, str):
                 yield AIMessageChunk(content=part)

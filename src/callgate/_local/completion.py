@@ -1,4 +1,4 @@
-"""One reply's requests to the server, and what they cost."""
+"""The completion requests that make up one reply, and their token counts."""
 
 import math
 import re
@@ -15,31 +15,34 @@ _LOOP = re.compile(r"(.{1,30})\1{2,}.{0,29}", re.DOTALL)
 _LOOP_CHARS = 100
 
 
-class AbandonedError(Exception):
+class CancelledError(Exception):
     """Nobody waits for this reply any more."""
 
 
 class Completer:
     def __init__(
-        self, server: Server, abandoned: threading.Event, settings: dict[str, Any]
+        self, server: Server, cancelled: threading.Event, settings: dict[str, Any]
     ) -> None:
         self.server = server
-        self._abandoned = abandoned
+        self._cancelled = cancelled
         self._settings = settings
-        self._slot = -1  # at first, llama.cpp looks for this conversation among those that it kept
+        # With slot -1, llama.cpp saves its present conversation and loads the cached one that is
+        # nearest to the prompt. Only a reply's first request needs that.
+        self._slot = -1
         self.input_tokens = self.output_tokens = 0
         self.cut_off = False
         """Whether the last text ran into the token limit, or into a loop."""
         self.stopped_at = ""
+        """The stop string that ended the last text, if one did."""
 
-    def warm(self, prefix: str) -> None:
+    def load_prefix(self, prefix: str) -> None:
         """Puts the start of a prompt in the slot: from disk, or computed and then saved there."""
         name = prefixes.name_of(f"{self.server.identity}\n{prefix}")
         if prefix and self.server.prefix_in_slot != name:
-            self.odds("\n")  # sets the slot's conversation aside
-            if not (prefixes.use(name) and self._move("restore", name)):
+            self.probabilities("\n")  # has llama.cpp save the conversation that is in the slot
+            if not (prefixes.use(name) and self._slot_action("restore", name)):
                 list(self._events({"prompt": prefix, "n_predict": 0}))
-                prefixes.save(name, partial(self._move, "save"))
+                prefixes.save(name, partial(self._slot_action, "save"))
         self.server.prefix_in_slot, self._slot = name, -1
 
     def write(self, prompt: str, stop: str = "", **options: Any) -> Generator[str, None, None]:
@@ -58,7 +61,7 @@ class Completer:
             if event["content"]:
                 yield event["content"]
 
-    def odds(self, prompt: str, *texts: str) -> list[float]:
+    def probabilities(self, prompt: str, *texts: str) -> list[float]:
         """For each text, the probability that the model goes on with its first token."""
         likeliest = {
             token["id"]: math.exp(token["logprob"])
@@ -72,16 +75,16 @@ class Completer:
     def _events(self, body: dict[str, Any]) -> Iterator[dict[str, Any]]:
         slot, self._slot = self._slot, 0
         for event in self.server.complete(body | {"id_slot": slot}):
-            if self._abandoned.is_set():
-                raise AbandonedError
+            if self._cancelled.is_set():
+                raise CancelledError
             self.input_tokens = max(self.input_tokens, event["tokens_evaluated"])
             if "prompt_progress" not in event:
                 yield event
 
-    def _move(self, action: str, name: str) -> bool:
-        """A damaged file or a full disk costs only time."""
+    def _slot_action(self, action: str, name: str) -> bool:
+        """Saves or restores the slot. After a failure, the prefix is simply computed again."""
         try:
             return bool(self.server.post(f"/slots/0?action={action}", {"filename": name}))
         except ModelError:
-            self.server.revive()  # llama.cpp aborts on a truncated file
+            self.server.ensure_running()  # llama.cpp aborts on a truncated file
             return False

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from callgate import ModelError
-from callgate._local import progress
+from callgate._local import download
 
 _DTYPES = {"BF16": "<u2", "F16": "<f2", "F32": "<f4"}
 _Q = gguf.GGMLQuantizationType
@@ -49,7 +49,7 @@ def convert(files: Mapping[str, Path], shards: Iterable[Path], target: Path) -> 
     pool = ThreadPoolExecutor(1)
     try:
         jobs = [pool.submit(quantised, *tensor) for shard in shards for tensor in _tensors(shard)]
-        for job in progress.bar(jobs, desc="Converting", unit="tensor"):
+        for job in download.progress(jobs, desc="Converting", unit="tensor"):
             name, weights, form = job.result()
             writer.add_tensor(name, weights, raw_dtype=form)
         writer.write_header_to_file()

@@ -15,9 +15,10 @@ _MONTHS = ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct",
 _MONTH, _DAY = rf"({'|'.join(_MONTHS)})[a-z]*\.?", r"(\d\d?)(?:st|nd|rd|th)?"
 _DATE = re.compile(rf"\b(?:{_MONTH} {_DAY}|{_DAY} (?:of )?{_MONTH})\b(?:,? (\d{{4}}))?")
 _COUNTS = ["two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"]
+# A model that mostly read English puts these on any amount, whatever its real unit.
 _CURRENCIES = [
     re.compile(rf"(?<![a-z])(?:{names})(?![a-z])", re.IGNORECASE)
-    for names in (r"PLN|zł\w*|zl|zlot\w+", r"USD|\$|dollars?", r"EUR|€|euros?", r"GBP|£")
+    for names in (r"USD|\$|dollars?", r"EUR|€|euros?", r"GBP|£")
 ]
 _LIST_MARK = re.compile(r"^\s*\d{1,2}[.)](?=\s|$)", re.MULTILINE)
 _MOST_OPERANDS = 12
@@ -41,7 +42,7 @@ def invented(text: str, sources: str, question: str) -> bool:
     known = numbers(_plain(sources)) | {Decimal(date[0]) for date in dates}
     text = _plain(_LIST_MARK.sub("", _DATE.sub(" ", text) if dates else text))
     stated = sorted(numbers(f"{_plain(question)}\n{text}") & known)
-    known |= _worked_out(sources, stated)
+    known |= _derived(sources, stated)
     return not all(
         _readings(figure) & known or all(_readings(part) & known for part in figure.split())
         for figure in _FIGURE.findall(text)
@@ -54,7 +55,7 @@ def quotes(sources: str, value: str) -> bool:
     return bool(wanted and re.search(rf"(?<![^\W_]){wanted}(?![^\W_])", sources, re.IGNORECASE))
 
 
-def sentences(pieces: Iterable[str]) -> Iterator[list[str]]:
+def by_sentence(pieces: Iterable[str]) -> Iterator[list[str]]:
     """Groups streamed text, so that each sentence can be checked before anyone sees it."""
     held: list[str] = []
     for piece in pieces:
@@ -68,10 +69,10 @@ def sentences(pieces: Iterable[str]) -> Iterator[list[str]]:
         yield held
 
 
-def _worked_out(sources: str, stated: list[Decimal]) -> set[Decimal]:
-    """Arithmetic on the figures that were stated, or on one field of the latest results.
+def _derived(sources: str, stated: list[Decimal]) -> set[Decimal]:
+    """Sums, differences and multiples of the stated figures, or of one field of the results.
 
-    Any two figures of a long conversation would add up to nearly anything.
+    Not of all figures: in a long conversation, some two of them add up to nearly any number.
     """
     fields = defaultdict(list)
     for name, value in _FIELD.findall(sources):

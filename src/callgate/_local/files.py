@@ -4,8 +4,6 @@ import json
 import re
 import shutil
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import filelock
@@ -13,6 +11,7 @@ import platformdirs
 import psutil  # type: ignore[import-untyped]
 
 from callgate import ModelError
+from callgate._local import download
 
 DEFAULT = "HuggingFaceTB/SmolLM3-3B"
 
@@ -54,7 +53,7 @@ def gguf_file(name: str) -> Path:
                 return target
             if file:
                 _announce(repository, [file], folder, converted=False)
-                return _download(repository, file, folder)
+                return download.fetch(repository, file, folder)
             _build(repository, folder / "source", target)
     except OSError as error:
         raise ModelError(f"Cannot keep the model in {folder}: {error}.") from error
@@ -64,17 +63,18 @@ def gguf_file(name: str) -> Path:
 def _build(repository: str, sources: Path, target: Path) -> None:
     from callgate._local import convert
 
-    files = {"config.json": _download(repository, "config.json", sources)}
+    files = {"config.json": download.fetch(repository, "config.json", sources)}
     config = json.loads(files["config.json"].read_bytes())
     convert.pre_tokenizer(config)
     weights, template = ["model.safetensors"], "tokenizer_config.json"
     if config["model_type"] == "smollm3":
-        index = _download(repository, "model.safetensors.index.json", sources)
+        index = download.fetch(repository, "model.safetensors.index.json", sources)
         weights = sorted(set(json.loads(index.read_bytes())["weight_map"].values()))
         template = "chat_template.jinja"
     _announce(repository, weights, sources, converted=True)
-    files |= {name: _download(repository, name, sources) for name in ("tokenizer.json", template)}
-    shards = (_download(repository, Path(name).name, sources) for name in weights)
+    for name in ("tokenizer.json", template):
+        files[name] = download.fetch(repository, name, sources)
+    shards = (download.fetch(repository, Path(name).name, sources) for name in weights)
     unfinished = sources / "unfinished.gguf"
     sources.mkdir(exist_ok=True)
     try:
@@ -87,13 +87,8 @@ def _build(repository: str, sources: Path, target: Path) -> None:
 
 
 def _announce(repository: str, names: list[str], folder: Path, *, converted: bool) -> None:
-    """Says what lies ahead, or refuses now what would fail after minutes."""
-    import huggingface_hub as hub
-
-    size = 0.0
-    for name in names:
-        with _explained(repository, name):
-            size += (hub.get_hf_file_metadata(hub.hf_hub_url(repository, name)).size or 0) / 1e9
+    """Prints the download's size and time, or refuses it if disk or memory will not do."""
+    size = sum(download.size_of(repository, name) for name in names) / 1e9
     model = size / 3 if converted else size
     disk = size + model * converted - sum(f.stat().st_size for f in folder.rglob("*")) / 1e9
     for what, needed, there in (
@@ -105,49 +100,3 @@ def _announce(repository: str, names: list[str], folder: Path, *, converted: boo
     minutes = max(1, round(size * (80 + 10 * converted) / 60))
     note = f"Preparing {repository}, once: {size:.1f} GB, about {minutes} min at 100 Mbit/s."
     print(note, file=sys.stderr)
-
-
-def _download(repository: str, name: str, folder: Path) -> Path:
-    """Continues where it was interrupted, which `hf_hub_download` does not."""
-    import huggingface_hub as hub
-    from huggingface_hub.file_download import http_get
-    from huggingface_hub.utils import build_hf_headers  # type: ignore[attr-defined]
-
-    from callgate._local import progress
-
-    target = folder / name
-    if target.exists():
-        return target
-    if isinstance(cached := hub.try_to_load_from_cache(repository, name), str):
-        return Path(cached)
-    url = hub.hf_hub_url(repository, name)
-    with _explained(repository, name):
-        remote = hub.get_hf_file_metadata(url)
-        version = re.sub(r"\W", "", remote.etag or "")  # parts of two versions must not be joined
-        part = target.with_name(f"{target.name}.{version}.part")
-        part.parent.mkdir(parents=True, exist_ok=True)
-        with part.open("ab") as file:
-            http_get(
-                url,
-                file,
-                resume_size=file.tell(),
-                expected_size=remote.size,
-                headers=build_hf_headers(),
-                displayed_filename=name,
-                tqdm_class=progress.bar,  # type: ignore[arg-type]
-            )
-    return part.replace(target)
-
-
-@contextmanager
-def _explained(repository: str, name: str) -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:  # the Hub's client lets its HTTP library's errors through
-        status = getattr(getattr(error, "response", None), "status_code", None)
-        if status in (401, 403, 404):
-            problem = f"HTTP {status}. Check the name, and set HF_TOKEN if it is private"
-        else:
-            cause = str(error).partition("\n")[0].rstrip(".") or type(error).__name__
-            problem = f"{cause}. Run again to continue the download"
-        raise ModelError(f"Cannot download {repository}/{name}: {problem}.") from error

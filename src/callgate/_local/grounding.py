@@ -1,12 +1,12 @@
 """Tells the arguments that come from the conversation from those that the model made up."""
 
 import re
-import unicodedata
 from decimal import Decimal
 from typing import Any
 
 from callgate._local.figures import numbers, quotes
 from callgate._local.schemas import Function, Schema, resolved
+from callgate._util.text import unaccented
 
 _IDENTIFIER = re.compile(r"(?:^|[_-])(?:id|email|phone|token|password)$|[a-z]I[dD]$|^ID$")
 _ADDRESS = re.compile(r"[\w.+-]+@[\w-]+\.[\w.-]+|\+\d[\d ()-]{7,}")  # an e-mail or a phone
@@ -20,7 +20,7 @@ def invented(function: Function, arguments: dict[str, Any], sources: str) -> lis
         if "enum" in schema or "const" in schema or isinstance(value, bool | list | dict):
             continue
         if value is not None and (_is_identifier(name, schema) or _ADDRESS.fullmatch(str(value))):
-            # "the last one" is in the conversation too, but it is not like the example.
+            # The user may have typed "the last one", but the examples show that an id has digits.
             unlike = _has_digit(schema.get("examples")) and not _has_digit(value)
             made_up = unlike or not quotes(sources, str(value))
         else:  # the first argument says what the call is about, perhaps in translation
@@ -32,7 +32,7 @@ def invented(function: Function, arguments: dict[str, Any], sources: str) -> lis
 
 
 def _is_identifier(name: str, schema: Schema) -> bool:
-    """Of a kind that cannot be worked out, only copied."""
+    """Whether the value can only be copied from somewhere, judging by its name or pattern."""
     numbered = re.search(r"(?:\\d|9\])(?:\+|\{[3-9])", schema.get("pattern", ""))
     dated = re.search("date|time|day|year", name, re.IGNORECASE)
     return bool(_IDENTIFIER.search(name) or (numbered and not dated))
@@ -44,12 +44,8 @@ def _has_trace(value: object, schema: Schema, sources: str) -> bool:
         return any(abs(Decimal(str(value))).scaleb(n) in known for n in (0, 2, -3, -6, -9))
     if not isinstance(value, str) or re.fullmatch("[A-Z]{3,4}", value):  # CAD from "Canada"
         return value is not None
-    text = _fold(f"{sources} {schema.get('description', '')}")
-    return any(word[:4] in text for word in re.findall(r"[^\W_]+", _fold(value)))
-
-
-def _fold(text: str) -> str:
-    return re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", text.lower()))
+    text = unaccented(f"{sources} {schema.get('description', '')}").lower()
+    return any(word[:4] in text for word in re.findall(r"[^\W_]+", unaccented(value).lower()))
 
 
 def _has_digit(value: object) -> bool:

@@ -22,7 +22,7 @@ _SPACING = {"item_separator": ", ", "key_separator": ": ", "whitespace_flexible"
 
 
 def describe(function: Function) -> Function:
-    """Only what helps to choose: every token of the prompt costs time."""
+    """The function as the prompt shows it: shortened, since every token costs time."""
     root = function.get("parameters") or {}
     return {
         "name": function["name"],
@@ -43,7 +43,7 @@ def grammar(functions: Sequence[Function], middle: str, end: str) -> str:
 
 
 def shortlist(functions: Sequence[Function], request: str) -> Sequence[Function]:
-    """All that can be read in reasonable time, or else those that share most with the request."""
+    """All the functions or, if they are too long to read, those that best match the request."""
     texts = [json.dumps(describe(function)).lower() for function in functions]
     if sum(map(len, texts)) <= _MOST_CHARS:
         return functions
@@ -62,10 +62,6 @@ def accepts(function: Function, arguments: dict[str, Any]) -> bool:
         return Draft202012Validator(schema, registry=Registry()).is_valid(arguments)
     except (Unresolvable, re.error):
         return False
-
-
-def required(function: Function) -> list[str]:
-    return (function.get("parameters") or {}).get("required") or []
 
 
 def resolved(schema: Any, root: Schema) -> Schema:

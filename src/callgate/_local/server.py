@@ -1,4 +1,4 @@
-"""Starts the worker process and talks to it. Requests from all threads take turns."""
+"""Starts the worker process and talks to it. It serves one reply at a time."""
 
 import atexit
 import json
@@ -22,7 +22,7 @@ from callgate._local.cores import usable_cores
 from callgate._seams import TooLongError
 from callgate._util.forks import after_fork
 
-_SILENT_SECONDS = 600
+_TIMEOUT_SECONDS = 600
 """How long llama.cpp may take to load, or to read one batch of a prompt."""
 
 
@@ -38,17 +38,17 @@ class Server:
         self._name = name
         self._settings = {"context_tokens": context_tokens, "threads": threads or usable_cores()}
         self._key = secrets.token_hex()
-        self._turn = threading.Lock()
+        self._lock = threading.Lock()
         self._process: subprocess.Popen[bytes] | None = None
         self.prefix_in_slot = ""
         atexit.register(self._stop)
-        after_fork(self._disown)
+        after_fork(self._forget_parents_process)
 
     @contextmanager
-    def turn(self) -> Iterator[None]:
+    def lock(self) -> Iterator[None]:
         """Waits for the model to be free, and starts it if it is not running."""
-        with self._turn:
-            self.revive()
+        with self._lock:
+            self.ensure_running()
             yield
 
     def post(self, path: str, body: dict[str, Any] | None = None) -> Any:
@@ -68,7 +68,7 @@ class Server:
                         return
             raise HTTPException("the reply broke off")
 
-    def revive(self) -> None:
+    def ensure_running(self) -> None:
         with suppress(ModelError):
             if self._process and self.post("/health"):
                 return
@@ -103,7 +103,7 @@ class Server:
             )
             assert process.stdin and process.stdout
             process.stdin.write(json.dumps(settings | self._settings).encode() + b"\n")
-            deadline = threading.Timer(_SILENT_SECONDS, process.kill)
+            deadline = threading.Timer(_TIMEOUT_SECONDS, process.kill)
             deadline.start()
             address = next((line for line in process.stdout if line.startswith(b"http://")), b"")
             deadline.cancel()
@@ -119,9 +119,9 @@ class Server:
             with process:  # closes the pipes, and waits
                 process.kill()
 
-    def _disown(self) -> None:
+    def _forget_parents_process(self) -> None:
         """A forked child starts a process of its own, and leaves its parent's running."""
-        process, self._process, self._turn = self._process, None, threading.Lock()
+        process, self._process, self._lock = self._process, None, threading.Lock()
         if process and process.stdin:
             process.stdin.close()
             process.returncode = 0
@@ -129,7 +129,7 @@ class Server:
     @contextmanager
     def _request(self, path: str, body: dict[str, Any] | None) -> Iterator[HTTPResponse]:
         # http.client, because it never sends a loopback request to the environment's proxy.
-        with closing(HTTPConnection(self._address, timeout=_SILENT_SECONDS)) as connection:
+        with closing(HTTPConnection(self._address, timeout=_TIMEOUT_SECONDS)) as connection:
             try:
                 connection.request(
                     "GET" if body is None else "POST",

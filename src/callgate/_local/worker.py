@@ -20,10 +20,10 @@ def main() -> None:
     params.slot_save_path = settings["prefixes"]
     params.n_ctx = settings["context_tokens"]
     params.cpuparams.n_threads = params.cpuparams_batch.n_threads = settings["threads"]
-    params.load_mode = xllamacpp.llama_load_mode.LLAMA_LOAD_MODE_NONE  # mapped, it is held twice
+    params.load_mode = xllamacpp.llama_load_mode.LLAMA_LOAD_MODE_NONE  # mmap doubles the memory
     if len(xllamacpp.get_device_info()) == 1:  # a CPU reads a prompt faster without it
         params.flash_attn_type = xllamacpp.llama_flash_attn_type.LLAMA_FLASH_ATTN_TYPE_DISABLED
-    # A request that names no slot sets the last conversation aside, and takes the nearest one.
+    # Keeps earlier conversations in memory, so that their next turn does not read them again.
     params.cache_ram_mib = 1024
     params.slot_prompt_similarity = 0
     params.n_batch = 128  # a request can be cancelled only between batches

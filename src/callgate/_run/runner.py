@@ -85,7 +85,7 @@ class Runner:
         first = first[0] if isinstance(first, list | tuple) else first
         model = load_model(first) if isinstance(first, str | None) else first
         if warm := getattr(type(model), "warm", None):
-            warm(model, unfilled(self.prompt), self.gate.definitions)
+            warm(model, unfilled(self.prompt), self.gate.definitions, self.settings.metadata)
 
     def activate(self, saved: SavedRun, caller: Caller) -> ActiveRun:
         gate = self.gate

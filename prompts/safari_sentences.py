@@ -1,6 +1,7 @@
-"""The safari's Polish, for the embedded model, which reads the language but writes it badly."""
+"""The safari's set sentences, for the embedded model, which reads Polish but writes it badly."""
 
-from prompts.polish import COURTESIES, Record, number, tell
+from prompts.polish import COURTESIES, ByCode, Record, number, state
+from tools.safari import places
 
 _SKY = {
     "clear sky": "Niebo jest bezchmurne.",
@@ -20,8 +21,8 @@ _SKY = {
 }
 
 
-def answer(question: str, calls: list[Record]) -> str | None:
-    return tell(calls, {"calculate_distance": _distance, "get_weather": _weather}, _error)
+def answer(calls: list[Record]) -> str | None:
+    return state(calls, _BY_TOOL, _BY_CODE)
 
 
 def _distance(result: Record) -> str:
@@ -39,15 +40,17 @@ def _weather(result: Record) -> str:
     return " ".join(said)
 
 
-def _error(call: Record) -> str | None:
-    message = call["result"]["error"]
-    if message.startswith("Place not found: "):
-        place = message.removeprefix("Place not found: ").partition(". ")[0]
-        similar = message.partition("Did you mean ")[2].replace(" or ", " lub ")
-        return f"Nie znam miejsca „{place}”." + (f" Czy chodzi o {similar}" if similar else "")
-    return "Serwis pogodowy nie podał teraz danych." if "weather service" in message else None
+def _unknown_place(call: Record) -> str:
+    unknown = [name for name in call["args"].values() if not places.find(name)]
+    similar = " lub ".join(places.similar(unknown[0]))
+    return f"Nie znam miejsca „{unknown[0]}”." + (f" Czy chodzi o {similar}?" if similar else "")
 
 
+_BY_TOOL = {"calculate_distance": _distance, "get_weather": _weather}
+_BY_CODE: ByCode = {
+    "PLACE_NOT_FOUND": _unknown_place,
+    "WEATHER_UNAVAILABLE": "Serwis pogodowy nie podał teraz danych.",
+}
 _OFF_TOPIC = "Tego nie wiem. Mogę podać odległość między dwoma miejscami albo bieżącą pogodę."
 SENTENCES = {
     "pl": {

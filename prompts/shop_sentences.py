@@ -1,10 +1,6 @@
-"""The shop's Polish, for the embedded model, which reads the language but writes it badly."""
+"""The shop's set sentences, for the embedded model, which reads Polish but writes it badly."""
 
-import re
-from decimal import Decimal
-from typing import Any
-
-from prompts.polish import COURTESIES, Record, day, failed, number, tell
+from prompts.polish import COURTESIES, ByCode, Record, day, number, state
 
 _STATUSES = {
     "pending": "czeka na realizację",
@@ -15,37 +11,16 @@ _STATUSES = {
     "cancelled": "zostało anulowane",
     "refunded": "zostało zwrócone",
 }
-# A tool's error, by a phrase in it.
-_ERRORS = {
-    "Product not found": "Niestety, nie mamy takiego produktu.",
-    "Order not found": "Nie widzę takiego zamówienia na Twoim koncie. Sprawdź proszę numer.",
-    "not signed in": "Zaloguj się proszę, a sprawdzę Twoje zamówienia.",
-    "offer request_return": "Tego zamówienia nie da się już anulować, ale mogę zgłosić jego zwrot.",
-    "cannot be cancelled": "To zamówienie jest już zamknięte, więc nie da się go anulować.",
-    "nothing is to return": "To zamówienie zostało już anulowane lub zwrócone.",
-    "cannot be reached": "Nie mogę teraz połączyć się ze sklepem. Spróbuj proszę za chwilę.",
-    "not given the order_id": "Podaj proszę numer zamówienia.",
-}
 _ORDERS_TOLD = 3
 
 
-def answer(question: str, calls: list[Record]) -> str | None:
-    # A call that failed needs no word where a later one made up for it.
-    calls = [call for call in calls if not _was_made_up_for(call, calls[-1])]
-    text = tell(calls, _BY_TOOL, _error)
-    return text and " ".join([text, *_sums(question, calls)])
+def answer(calls: list[Record]) -> str | None:
+    return state(calls, _BY_TOOL, _BY_CODE)
 
 
-def _was_made_up_for(call: Record, last: Record) -> bool:
-    return failed(call) and not failed(last) and call["name"] != last["name"]
-
-
-def _error(call: Record) -> str | None:
-    message = call["result"]["error"]
-    said = next((said for phrase, said in _ERRORS.items() if phrase in message), None)
-    if said and "Product not found" in message and (asked := call["args"].get("product")):
-        said = f"Niestety, nie mamy produktu „{asked}”."
-    similar = message.partition("Other products: ")[2]
+def _unknown_product(call: Record) -> str:
+    said = f"Niestety, nie mamy produktu „{call['args']['product']}”."
+    similar = call["result"]["error"].partition(": ")[2]  # only names follow the colon
     return f"{said} Mamy za to: {similar}" if similar else said
 
 
@@ -53,13 +28,9 @@ def _money(amount: object, currency: str | None) -> str:
     return f"{number(amount)} {'zł' if currency == 'PLN' else currency or ''}".strip()
 
 
-def _name(product: Record) -> str:
-    return str(product["name"])
-
-
 def _offer(product: Record) -> str:
     # The verb agrees with "produkt", since a name may be plural.
-    name, currency = f"Produkt {_name(product)}", product.get("currency")
+    name, currency = f"Produkt {product['name']}", product.get("currency")
     if "price_from" in product:
         lowest, highest = (_money(product[key], currency) for key in ("price_from", "price_to"))
         text = f"{name} kosztuje od {lowest} do {highest}"
@@ -71,6 +42,8 @@ def _offer(product: Record) -> str:
         text += " netto"
     if "regular_price" in product:
         text += f" w promocji, zamiast {_money(product['regular_price'], currency)}"
+    if "total_for" in product:
+        text += f" (razem {_money(product['total'], currency)} za {product['total_for']} szt.)"
     if product.get("backorder"):
         return f"{text}. Sprowadzamy go na zamówienie."
     if product.get("available") is False:
@@ -99,45 +72,21 @@ def _product(result: Record) -> str:
 
 
 def _search(result: Record) -> str:
-    found, note = result["results"], result.get("note", "")
+    found = result["results"]
     if not found:
-        return f"Niestety, nie mamy takich produktów{' w takiej cenie' * ('price' in note)}."
+        return "Niestety, nie mamy produktów, które spełniają te warunki."
     lines = [_product(found[0])] if len(found) == 1 else [_offer(each) for each in found]
-    if note:
+    if "note" in result:
         lines.insert(0, "Nie mamy dokładnie tego, ale mamy coś podobnego.")
     if result.get("total", 0) > len(found):
         lines.append(f"Wszystkich pasujących produktów jest {result['total']}.")
     return "\n".join(lines)
 
 
-def _sums(question: str, calls: list[Record]) -> list[str]:
-    """Which of several products is the cheapest, or what a number of one comes to."""
-    priced: dict[str, Any] = {}
-    for result in (call["result"] for call in calls):
-        found = result.get("results", [result])
-        if len(found) == 1 and found[0].get("price"):
-            priced[_name(found[0])] = found[0]
-    if len({product["currency"] for product in priced.values()}) != 1:
-        return []
-    first, *others = sorted(priced.values(), key=lambda product: Decimal(product["price"]))
-    if others:
-        cheaper = Decimal(first["price"]) < Decimal(others[0]["price"])
-        return [f"Najmniej kosztuje produkt {_name(first)}."] if cheaper else []
-    # A count stands before "szt.", "x" or the product, as the shop or the customer spells it.
-    starts = re.findall(r"\b[^\W\d]{3}", f"{_name(first)} {[*calls[-1]['args'].values()]}")
-    units = "|".join([r"x\b", "szt", *starts])
-    count = re.search(rf"(?<![\w.,-])(\d{{1,3}}) ?(?:{units})", question, re.IGNORECASE)
-    times = int(count[1]) if count else 0
-    if times < 2 or str(times) in re.findall(r"\d+", _name(first)):
-        return []
-    total = _money(times * Decimal(first["price"]), first["currency"])
-    return [f"Za {times} szt. zapłacisz {total}."]
-
-
 def _order(order: Record) -> str:
     status = _STATUSES.get(order["status"], f"ma status „{order['status']}”")
     text = f"Zamówienie {order['order_id']} {status}."
-    if items := ", ".join(f"{item['quantity'] or 1} × {_name(item)}" for item in order["items"]):
+    if items := ", ".join(f"{item['quantity'] or 1} × {item['name']}" for item in order["items"]):
         text += f" Jest w nim {items}"
         text += (
             f", razem za {_money(order['total'], order['currency'])}." if order["total"] else "."
@@ -160,10 +109,10 @@ def _orders(result: Record) -> str:
 
 
 def _cancelled(result: Record) -> str:
-    order, note = result["order_id"], result.get("note", "")
-    if result["status"] != "cancelled" or "confirm" in note:
+    order = result["order_id"]
+    if result["status"] != "cancelled" or result.get("confirmed") is False:
         return f"Prośba o anulowanie zamówienia {order} jest przyjęta. Obsługa musi ją potwierdzić."
-    refund = " Zwrotem pieniędzy zajmie się obsługa." if note else ""
+    refund = " Zwrotem pieniędzy zajmie się obsługa." if "note" in result else ""
     return f"Zamówienie {order} zostało anulowane.{refund}"
 
 
@@ -195,5 +144,24 @@ _BY_TOOL = {
     "hand_off": _handed_off,
     "search_policies": _policy,
 }
+_BY_CODE: ByCode = {
+    "PRODUCT_NOT_FOUND": _unknown_product,
+    "ORDER_NOT_FOUND": "Nie widzę takiego zamówienia na Twoim koncie. Sprawdź proszę numer.",
+    "NOT_SIGNED_IN": "Zaloguj się proszę, a sprawdzę Twoje zamówienia.",
+    "TOO_LATE_TO_CANCEL": "Tego zamówienia nie da się już anulować, ale mogę zgłosić jego zwrot.",
+    "ORDER_CLOSED": "To zamówienie zostało już anulowane lub zwrócone.",
+    "SHOP_UNREACHABLE": "Nie mogę teraz połączyć się ze sklepem. Spróbuj proszę za chwilę.",
+    # The embedded model made an identifier up, and an order's number is the only one here.
+    "NOT_GIVEN": "Podaj proszę numer zamówienia.",
+}
 
-SENTENCES = {"pl": {"results": answer, "replies": COURTESIES}}
+SENTENCES = {
+    # With set replies, the model must pick one or call a tool. It cannot just promise to check.
+    "en": {
+        "replies": {
+            "greet_back": "Hello! How can I help?",
+            "thank_and_end_chat": "You're welcome. Goodbye!",
+        }
+    },
+    "pl": {"results": answer, "replies": COURTESIES},
+}

@@ -1,4 +1,4 @@
-"""A conversation in the model's own words, which come from its chat template."""
+"""Writes a conversation as a prompt, with the model's own chat template."""
 
 import json
 import os
@@ -18,28 +18,32 @@ _ROLE = "You are a helpful assistant. Call a function only if it does what the u
 _CONTROL_TOKEN = re.compile(
     r"<(?=[|｜]|/?(?:s|think|tool_\w+)>|\w+_of_\w+>)|\[(?=/?(?:INST|TOOL_\w+|SYSTEM_PROMPT)\])"
 )
-_TODAY = re.compile(r"^Today Date: .*\n", re.MULTILINE)  # it would spoil the saved prefix daily
-_CALL = r'\{"name": ?"§(", ?"\w+": ?)\{"a": ?1\}'
-_USUAL_CALL = '<tool_call>\n{"name": "%s", "arguments": %s}\n</tool_call>'
+_TODAY = re.compile(r"^Today Date: .*\n", re.MULTILINE)  # it would outdate the cached prefix daily
+# Sample messages hold "§", so that their place can be found in what the template writes.
+_SAMPLE_CALL = r'\{"name": ?"§(", ?"\w+": ?)\{"a": ?1\}'
+_DEFAULT_CALL = '<tool_call>\n{"name": "%s", "arguments": %s}\n</tool_call>'
 
 
-class Dialect:
-    """A call is `opening`, its name, `middle`, its arguments and `closing`; `joint` leads on."""
+class ChatTemplate:
+    """A call is written as `opening`, its name, `middle`, its arguments and `closing`.
+
+    After `closing`, `separator` stands in place of the next call's `opening`.
+    """
 
     def __init__(self, server: Server, system: str, functions: Sequence[Function]) -> None:
-        self._server, self._system = server, as_text(system)
+        self._server, self._system = server, _escaped(system)
         self._tools = [{"type": "function", "function": describe(f)} for f in functions]
         self.opening, self.middle = '<tool_call>\n{"name": "', '", "arguments": '
-        self.closing, self.joint = "}\n</tool_call>", f"\n{self.opening}"
+        self.closing, self.separator = "}\n</tool_call>", f"\n{self.opening}"
         able = server.properties["chat_template_caps"]
-        self._shows_calls = able["supports_tool_calls"] and self._learn_calls()
+        self._shows_calls = able["supports_tool_calls"] and self._read_call_format()
         self._lists_tools = (
             able["supports_tools"] and self._shows_calls == able["supports_tool_calls"]
         )
 
     @cached_property
     def prefix(self) -> str:
-        """The system turn up to the application's text. It holds nothing of a conversation."""
+        """The prompt up to the application's system message, which is safe to cache on disk."""
         if not self._tools:
             return ""
         text = self._render(_ROLE, [HumanMessage("§§")])
@@ -55,29 +59,29 @@ class Dialect:
     def _render(self, system: str, messages: Sequence[BaseMessage]) -> str:
         if self._tools and not self._lists_tools:
             listed = "\n".join(json.dumps(tool, ensure_ascii=False) for tool in self._tools)
-            usage = _USUAL_CALL % ("NAME", "{...}")
+            usage = _DEFAULT_CALL % ("NAME", "{...}")
             system += f"\n\n<tools>\n{listed}\n</tools>\n\nTo call one, write:\n{usage}"
         turns: list[dict[str, Any]] = [{"role": "system", "content": system}] if system else []
         for turn in map(self._turn, messages):
-            if turns and turn["role"] == turns[-1]["role"] == "user":  # some templates insist
+            if turns and turn["role"] == turns[-1]["role"] == "user":  # some templates refuse two
                 turn["content"] = f"{turns.pop()['content']}\n{turn['content']}"
             turns.append(turn)
         return _TODAY.sub("", self._apply(turns, self._tools if self._lists_tools else []), 1)
 
     def _turn(self, message: BaseMessage) -> dict[str, Any]:
-        text = as_text(message.text)
+        text = _escaped(message.text)
         turn: dict[str, Any] = convert_to_openai_messages([message])[0] | {"content": text}
         for call in (function := [call["function"] for call in turn.get("tool_calls", ())]):
-            call["arguments"] = as_text(call["arguments"])
+            call["arguments"] = _escaped(call["arguments"])
         if self._shows_calls:
             return turn
         if turn["role"] == "tool":
             return {"role": "user", "content": f"<tool_response>\n{text}\n</tool_response>"}
-        calls = "\n".join(_USUAL_CALL % (call["name"], call["arguments"]) for call in function)
+        calls = "\n".join(_DEFAULT_CALL % (call["name"], call["arguments"]) for call in function)
         return {"role": turn["role"], "content": text + calls}
 
-    def _learn_calls(self) -> bool:
-        """Has the template write calls, and takes its form if that is JSON."""
+    def _read_call_format(self) -> bool:
+        """Has the template write sample calls, and adopts their format if it is JSON."""
         asked = [{"role": "user", "content": "?"}]
         start = self._apply(asked, [])
         for count in (2, 1):  # some templates refuse two
@@ -85,12 +89,12 @@ class Dialect:
             with suppress(ModelError):
                 reply = convert_to_openai_messages([AIMessage("", tool_calls=calls)])
                 text = self._apply(asked + reply + asked, [])
-                parts = re.split(_CALL, text[len(_common(start, text)) :])
+                parts = re.split(_SAMPLE_CALL, text[len(_common(start, text)) :])
                 if len(parts) == 2 * count + 1:
                     self.opening, self.middle = parts[0] + '{"name": "', parts[1]
                     self.closing = _common(parts[2], parts[-1]) if count == 2 else "}"
                     rest = parts[2].removeprefix(self.closing)
-                    self.joint = rest + '{"name": "' if count == 2 else ""
+                    self.separator = rest + '{"name": "' if count == 2 else ""
                     return True
         return False
 
@@ -100,10 +104,10 @@ class Dialect:
         )
 
 
-def as_text(text: str) -> str:
+def _escaped(text: str) -> str:
     """Breaks up control tokens, so that a message cannot open a turn or a call of its own."""
     return _CONTROL_TOKEN.sub(r"\g<0> ", text)
 
 
 def _common(one: str, other: str) -> str:
-    return os.path.commonprefix([one, other])  # noqa: RUF071 - they are no paths
+    return os.path.commonprefix([one, other])  # noqa: RUF071 - these are not paths
