@@ -22,6 +22,7 @@ def test_the_demo_has_one_keyboard_and_one_mouse(any_shop):
         "currency": "PLN",
         "available": True,
         "quantity": 12,
+        "total": "249.00",
     }
     mouse = any_shop.call("check_stock", product="mouse")
     assert (mouse["price"], mouse["available"], mouse["quantity"]) == ("129.00", False, 0)
