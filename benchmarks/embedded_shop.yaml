@@ -259,3 +259,7 @@ conversations:
     contains: [[IPX7, waterproof]]
   - ask: whats in ORD-654321, its my sisters
     omits: [laptop, 3499]
+
+  - ask: mam już 2 klawiatury, ile kosztuje jedna?
+    contains: [249]
+    omits: [498]

@@ -1,6 +1,7 @@
 """Plays a file of conversations in a warm process, and reports score, turn time and memory.
 
     python benchmarks/embedded_speed.py FILE.yaml [--agent safari] [--model SPEC] [--part 0:10]
+        [--threads N]
 
 It prints every call and answer, since the file's checks cannot tell if a sentence is sound.
 """
@@ -16,7 +17,7 @@ from statistics import median
 import psutil
 import yaml
 
-from callgate import evaluate
+from callgate import evaluate, load_model
 
 
 def watch_memory(samples):
@@ -51,11 +52,13 @@ def main():
     parser.add_argument("--agent", default="shop")
     parser.add_argument("--model", default="local")
     parser.add_argument("--part", default=":", help="a slice of the conversations")
+    parser.add_argument("--threads", type=int, help="for the embedded model")
     options = parser.parse_args()
 
     suite = yaml.load(options.file.read_text(encoding="utf-8"), yaml.BaseLoader)
     span = slice(*(int(end) if end else None for end in options.part.split(":")))
-    agent = import_module(f"agents.{options.agent}").agent.replace(model=options.model)
+    model = load_model(options.model, threads=options.threads) if options.threads else options.model
+    agent = import_module(f"agents.{options.agent}").agent.replace(model=model)
     memory, started = [], time.monotonic()
     threading.Thread(target=watch_memory, args=[memory], daemon=True).start()
     agent.warm()
