@@ -11,15 +11,15 @@ import os
 import time
 from datetime import timedelta
 from typing import Any
-from urllib.parse import unquote, urlsplit
 from uuid import uuid4
 
 import sqlalchemy as sa
 
+from callgate import CallgateError
 from shop.database import ShopError, reading, utc_now, writing
 from shop.inbox import as_text, cancellations_of, tickets_of
 from shop.schema import cancellations, notices, tickets
-from shop.web import exchange, is_loopback
+from shop.web import exchange
 
 SEND_SECONDS = 4
 _FIRST_WAIT, _LONGEST_WAIT = 30, 3600
@@ -86,7 +86,7 @@ def _attempt(notice_id: str, early: bool) -> str | None:
     try:
         for row in rows:
             (_mail if notice.channel == "email" else _post)(notice_id, event, row)
-    except ShopError as error:
+    except CallgateError as error:
         return str(error)
     except Exception as error:  # its text may quote an address that holds a secret
         return f"sending failed ({type(error).__name__})."
@@ -113,32 +113,10 @@ def _post(notice_id: str, event: str, row: dict[str, Any]) -> None:
 
 
 def _mail(notice_id: str, event: str, row: dict[str, Any]) -> None:
-    import smtplib
-    import ssl
-    from email.message import EmailMessage
-    from email.utils import formatdate
+    from callgate import Mailer
 
-    server = urlsplit(os.environ.get("CALLGATE_SMTP_URL", ""))
-    if server.scheme not in ("smtp", "smtps") or not server.hostname:
-        raise ShopError("CALLGATE_SMTP_URL must look like smtp://user:password@host:587.")
-    user, owner = unquote(server.username or ""), os.environ["SHOP_NOTIFY_EMAIL"]
-    message = EmailMessage()
-    message["From"] = os.environ.get("CALLGATE_MAIL_FROM") or owner.split(",")[0]
-    message["To"] = owner
-    message["Subject"] = f"Shop assistant: {event} {row.get('id') or row['order_id']}"
-    message["Date"] = formatdate()
-    message["Message-ID"] = f"<{notice_id}@callgate.invalid>"
-    message.set_content(as_text(row))
-    host, tls = server.hostname, ssl.create_default_context()
-    if server.scheme == "smtps":
-        smtp: smtplib.SMTP = smtplib.SMTP_SSL(
-            host, server.port or 465, timeout=SEND_SECONDS, context=tls
-        )
-    else:
-        smtp = smtplib.SMTP(host, server.port or 587, timeout=SEND_SECONDS)
-    with smtp:
-        if server.scheme == "smtp" and not is_loopback(host):
-            smtp.starttls(context=tls)
-        if user:
-            smtp.login(user, unquote(server.password or ""))
-        smtp.send_message(message)
+    owner = os.environ["SHOP_NOTIFY_EMAIL"]
+    if not (mailer := Mailer.from_env(sender=owner.split(",")[0])):
+        raise ShopError("CALLGATE_SMTP_URL is not set.")
+    subject = f"Shop assistant: {event} {row.get('id') or row['order_id']}"
+    mailer.send(owner, subject, as_text(row), key=notice_id, timeout=SEND_SECONDS)

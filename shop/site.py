@@ -112,6 +112,7 @@ _STAFF = {"en": "Writing to the staff", "pl": "Piszę do obsługi"}
 SITE = Site(
     name={"en": "Shop assistant", "pl": "Asystent sklepu"},
     colour="#0f766e",
+    guests=True,
     greeting={
         "en": "Hello! Ask me about products, delivery, returns or your orders.",
         "pl": "Dzień dobry! Zapytaj o produkty, dostawę, zwroty lub swoje zamówienia.",

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ipaddress
 import threading
 from collections.abc import Mapping
 from concurrent.futures import Future
@@ -49,10 +48,3 @@ def exchange(client: httpx2.Client, method: str, url: str, seconds: float, **mor
         raise httpx2.ReadTimeout("The reply took too long.") from None
     finally:
         abandoned.set()
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"

@@ -13,11 +13,11 @@ from urllib.parse import urlsplit
 
 import httpx2
 
-from callgate import OutcomeUnknownError
+from callgate import OutcomeUnknownError, is_loopback
 from shop.backend import NotPermittedError, UnreachableError
 from shop.database import ShopError
 from shop.text import one_line, shorten
-from shop.web import Reply, exchange, is_loopback
+from shop.web import Reply, exchange
 
 ANSWER_SECONDS = 12
 """For all the requests of one look-up, while a customer waits."""

@@ -52,6 +52,8 @@ if TYPE_CHECKING:
     from callgate._sources.openapi import openapi_tools
     from callgate._store.stats import Stats
     from callgate._store.store import PausedRun, Store
+    from callgate._util.hosts import is_loopback
+    from callgate._util.mail import Mailer
     from callgate._util.projects import data_folder
 
 # Imported on first use, so that a program pays only for the libraries that it needs.
@@ -71,6 +73,8 @@ _LAZY = {
     "_sources.openapi": "openapi_tools",
     "_store.stats": "Stats",
     "_store.store": "PausedRun Store",
+    "_util.hosts": "is_loopback",
+    "_util.mail": "Mailer",
     "_util.projects": "data_folder",
 }
 
@@ -91,6 +95,7 @@ __all__ = [
     "InboxItem",
     "Limits",
     "MCPTools",
+    "Mailer",
     "MiddlewareError",
     "ModelError",
     "Outcome",
@@ -121,6 +126,7 @@ __all__ = [
     "data_folder",
     "evaluate",
     "idempotency_key",
+    "is_loopback",
     "load_model",
     "mcp_tools",
     "openapi_tools",

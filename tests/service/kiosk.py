@@ -137,6 +137,7 @@ class Kiosk:
 
         usual = {
             "name": "Kiosk & Co",
+            "guests": True,
             "status": {"hold": {"en": "Looking it up", "pl": "Szukam"}},
             "show": show,
             "inbox": lambda: (InboxItem(id=k, title=v) for k, v in self.tickets.items()),
@@ -147,4 +148,5 @@ class Kiosk:
 
 if __name__ == "__main__":
     kiosk = Kiosk(os.environ["KIOSK"])
-    callgate.cli(kiosk.agent(), site=kiosk.site(), default_context=lambda: {"user": "owner"})()
+    site = None if os.environ.get("NO_SITE") else kiosk.site()
+    callgate.cli(kiosk.agent(), site=site, default_context=lambda: {"user": "owner"})()

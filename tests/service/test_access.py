@@ -1,5 +1,6 @@
 """Tokens, origins, mounting and sign-in."""
 
+import base64
 import re
 import time
 
@@ -8,7 +9,7 @@ import pytest
 from starlette.applications import Starlette
 from starlette.routing import Mount
 
-from callgate import UsageError, asgi
+from callgate import Site, UsageError, asgi
 from tests.service.clients import SECRET, Person, answer, http, token, user_message
 from tests.service.conftest import everywhere
 
@@ -30,6 +31,30 @@ def test_a_token_must_be_signed_by_the_secret_name_a_user_and_expire(url, kiosk)
 
     assert {Person(url, bearer=each).say("Hello").status for each in bad} == {401}
     assert http.post(f"{url}/agui", json=Person(url).body(user_message("Hi"))).status_code == 401
+    assert kiosk.model.heard == []
+
+
+def test_a_sites_clock_may_be_a_little_ahead(url):
+    def status(seconds):
+        return Person(url, nbf=time.time() + seconds, iat=time.time() + seconds).reload().status
+
+    assert (status(2), status(600)) == (200, 401)
+
+
+def test_a_token_of_any_shape_is_refused_plainly(url):
+    nested = base64.urlsafe_b64encode(b"[" * 9000).decode()
+
+    assert Person(url, bearer=f"{nested}.e30.e30").reload().status == 401
+    assert Person(url, exp=float("inf")).reload().status == 401
+
+
+def test_guests_come_in_only_where_the_site_asks_for_them(serve, kiosk):
+    earlier = Person.guest(serve())
+    url = serve(site=Site())
+
+    assert http.post(f"{url}/guest").status_code == 403
+    assert Person(url, bearer=earlier.token).say("Hello").status == 401
+    assert Person(url).post("/adopt", guest=earlier.token).json() == {"adopted": False}
     assert kiosk.model.heard == []
 
 

@@ -183,3 +183,13 @@ def test_odd_characters_are_kept(url):
     ann.say(odd, "\x00")
 
     assert ann.reload().texts[0] == odd
+
+
+def test_a_run_that_a_limit_stopped_ends_as_cancelled(serve):
+    ann = Person(serve(limits=Limits(steps=2)))
+
+    heard = ann.say("price lamp forever")
+
+    assert heard.events[0]["protocolVersion"] == "1.0"
+    assert heard.last["outcome"] == {"type": "cancelled"}
+    assert ann.say("Hello").last["outcome"] == {"type": "success"}

@@ -1,11 +1,12 @@
 """What a public chat refuses, before the model is asked."""
 
+import sqlite3
 from contextlib import closing
 
 import psycopg
 
 from callgate import Store, asgi
-from tests.service.clients import Person, answer, http, serving, until
+from tests.service.clients import Person, answer, http, serving, until, user_message
 from tests.service.conftest import everywhere, stored
 
 
@@ -24,6 +25,32 @@ def test_a_body_that_is_no_json_or_too_deep_is_refused(url):
 
     for body in (b"", b"{", b"[]", b"\xff", b"[" * 100_000):
         assert http.post(f"{url}/agui", content=body, headers=headers).status_code == 400
+
+
+def test_a_body_of_many_small_values_is_refused_unparsed(url):
+    ann, many = Person(url, role="staff"), [1] * 500_000
+
+    assert ann.send(*many).code == ann.say(many).code == "too_many_values"
+    assert ann.say("Hello", state=[{}] * 200_000).code == "too_many_values"
+    assert ann.post("/staff/reply", text=many).json()["code"] == "too_many_values"
+    assert "100 parts" in ann.say(many[:50_000]).last["message"]
+    assert len(ann.say([{"type": "x" * 100_000}]).raw) < 1000
+    history = [user_message("Hello, again, please") for _ in range(5000)]
+    assert ann.send(*history).texts == ["You said: Hello, again, please"]
+
+
+def test_a_malformed_body_counts_toward_the_rate(mailbox, serve):
+    ann = Person(serve(VISITOR_RATE=2))
+
+    assert [ann.send(1).status for _ in range(3)] == [400, 400, 429]
+    assert ann.say("Hello").status == 429
+    assert [ann.post("/sign-in").status_code for _ in range(3)] == [400, 400, 429]
+
+
+def test_large_bodies_use_up_an_addresss_requests(serve):
+    ann = Person(serve(ADDRESS_RATE=60))  # 600 requests in a minute, and each of these counts 96
+
+    assert 429 in (ann.send(state="x" * 1_900_000).status for _ in range(16))
 
 
 @stored
@@ -87,3 +114,15 @@ def test_health_follows_the_store(kiosk, postgres_url):
         refused = Person(url).say("Hello")
         assert refused.status == 503
         assert name not in refused.raw
+
+
+def test_health_fails_while_a_frozen_writer_holds_the_store(kiosk, tmp_path):
+    path = tmp_path / "runs.db"
+    with Store(f"sqlite:///{path}") as store, serving(asgi(kiosk.agent(store=store))) as url:
+        assert http.get(f"{url}/healthz").status_code == 200
+
+        with closing(sqlite3.connect(path, timeout=30)) as frozen:
+            frozen.execute("BEGIN IMMEDIATE")
+            assert http.get(f"{url}/healthz").status_code == 503
+
+        until(lambda: http.get(f"{url}/healthz").status_code == 200)

@@ -1,13 +1,19 @@
 """`serve` and `token` as commands, and workers that stop or die."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import psutil
+import pytest
+import uvicorn
+from playwright.sync_api import expect
+from typer.testing import CliRunner
 
+from callgate import cli
 from tests.service.clients import KIOSK, Person, command, http, until
 from tests.service.crowd import cancel_an_order
 
@@ -31,6 +37,49 @@ def test_it_works_with_no_settings_and_signs_nobody_in_by_default(kiosk, monkeyp
         assert (second.returncode, second.stderr[:20]) == (1, "Error: Cannot listen")
     assert process.returncode == 0
     assert "Traceback" not in process.log.read_text()
+
+
+def test_with_no_site_only_the_printed_link_signs_in(kiosk, new_page):
+    with command(kiosk.folder, NO_SITE="1") as (process, url):
+        page = new_page(url)
+        page.locator("textarea").fill("cancel 7")
+        page.keyboard.press("Enter")
+        expect(page.get_by_role("alert")).to_contain_text("Please sign in")
+
+        page = new_page(re.search(r"http\S+", process.log.read_text())[0])
+        page.locator("textarea").fill("cancel 7")
+        page.keyboard.press("Enter")
+        expect(page.get_by_role("button", name="Confirm")).to_be_visible()
+        page.reload()
+        page.get_by_role("button", name="Confirm").click()
+
+        assert until(lambda: kiosk.effects) == ["cancel 7 for developer"]
+        assert page.url == f"{url}/"
+        assert not any("token" in address.partition("#")[0] for address in page.requested)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="limits another process")
+def test_health_fails_while_the_store_cannot_grow(kiosk):
+    with command(kiosk.folder) as (process, url):
+        worker = psutil.Process(process.pid)
+        usual = worker.rlimit(psutil.RLIMIT_FSIZE)
+        assert http.get(f"{url}/healthz").status_code == 200
+
+        worker.rlimit(psutil.RLIMIT_FSIZE, (4096, usual[1]))
+        assert http.get(f"{url}/healthz").status_code == 503
+
+        worker.rlimit(psutil.RLIMIT_FSIZE, usual)
+        assert http.get(f"{url}/healthz").status_code == 200
+
+
+def test_an_idle_connection_outlasts_caddys_two_minutes(kiosk, monkeypatch):
+    configs = []
+    monkeypatch.setattr(uvicorn.Server, "run", lambda server, _: configs.append(server.config))
+    monkeypatch.setattr(signal, "signal", lambda *_: None)
+
+    CliRunner().invoke(cli(kiosk.agent()), ["serve", "--port", "0"], catch_exceptions=False)
+
+    assert configs[0].timeout_keep_alive > 120
 
 
 def test_a_stopping_worker_hands_its_run_over(kiosk, postgres_url):

@@ -16,10 +16,11 @@ from starlette.requests import Request
 from callgate import Decision, ModelError, Run, Usage
 from callgate._seams import Context, user_of
 from callgate._service import answers
+from callgate._service.bodies import Id, read
 from callgate._service.conversations import Conversation, typed
-from callgate._service.narrator import Narrator, unanswered
+from callgate._service.events import EventWriter, unanswered
 from callgate._service.refusals import RefusedError, as_refusal, invalid
-from callgate._service.service import Id, Service, is_staff, read
+from callgate._service.service import Service, is_staff
 from callgate._service.sse import EventStream
 from callgate._service.transcript import Transcript, approver, interrupts, question_key
 
@@ -27,14 +28,15 @@ if TYPE_CHECKING:
     from callgate import Handle
 
 _POLL_SECONDS = 0.5
-_ABANDONED_SECONDS = 30  # by then, no worker is going to take it over
+_ABANDONED_SECONDS = 30  # if no worker has recovered a run by then, none will
 _MOST_NOTES = 1000
+_MOST_PARTS = 100
 
-Telling = Callable[[], Awaitable[Run | None]]
-"""Tells the client what happens, and gives the run on which the conversation then rests."""
+Responder = Callable[[], Awaitable[Run | None]]
+"""Streams the response's events, and returns the run whose status decides the final one."""
 
 
-class Asked(NamedTuple):
+class Question(NamedTuple):
     id: str
     text: str
 
@@ -44,15 +46,17 @@ class Input(BaseModel, alias_generator=to_camel):
 
     thread_id: Id
     run_id: Id
-    messages: list[dict[str, Any]]
-    resume: Annotated[list[ui.ResumeEntry], Field(max_length=200)] | None = None
+    messages: Annotated[list[dict[str, Any]], Field(fail_fast=True)]
+    resume: Annotated[list[ui.ResumeEntry], Field(max_length=200, fail_fast=True)] | None = None
 
-    def newest_message(self) -> Asked | None:
+    def newest_message(self) -> Question | None:
         # Beside a resume, a user's message that has been replied to is only history.
         candidates = self.messages[-1:] if self.resume else self.messages
         found = next((each for each in reversed(candidates) if each.get("role") == "user"), None)
         if found is None:
             return None
+        if isinstance(content := found.get("content"), list) and len(content) > _MOST_PARTS:
+            raise RefusedError(400, "invalid", problem=f"a message has over {_MOST_PARTS} parts")
         try:
             message = ui.UserMessage.model_validate(found)
         except ValidationError as error:
@@ -64,7 +68,7 @@ class Input(BaseModel, alias_generator=to_camel):
             parts = "\n".join(part.text for part in parts if isinstance(part, ui.TextPart))
         if not parts.strip() or not 0 < len(message.id) <= 400:
             raise RefusedError(400, "invalid", problem="a message needs an id and some text")
-        return Asked(message.id, parts.strip())
+        return Question(message.id, parts.strip())
 
 
 async def agui(service: Service, request: Request) -> EventStream:
@@ -84,43 +88,49 @@ class Exchange:
         self._ids: dict[str, Any] = {"thread_id": body.thread_id, "run_id": body.run_id}
         self._thread = body.thread_id
         self._resume = body.resume or []
-        self._asked = body.newest_message()
+        self._question = body.newest_message()
         self._language = service.language(request)
         self._stream = EventStream(self._write)
-        self._narrator = Narrator(Transcript(service.site, self._language), self._stream.write)
+        self._events = EventWriter(Transcript(service.site, self._language), self._stream.write)
 
     async def open(self) -> EventStream:
-        if self._asked:
-            self._service.limiter.check_length(self._asked.text)
-        self._narrator.send(ui.RunStartedEvent(**self._ids))
+        if self._question:
+            self._service.limiter.check_length(self._question.text)
+        self._events.send(ui.RunStartedEvent(**self._ids, protocol_version=ui.PROTOCOL_VERSION))
         conversation = await self._conversations.read(self._user, self._thread)
-        self._telling = await (self._answer if self._resume else self._take)(conversation)
+        self._respond = await (self._handle_resume if self._resume else self._handle_message)(
+            conversation
+        )
         return self._stream
 
     async def _write(self, _: EventStream) -> None:
         try:
-            run = await self._telling()
+            run = await self._respond()
             if run and run.status in ("failed", "running"):
                 raise RefusedError(500, "failed")
             outcome: ui.RunFinishedOutcome = ui.RunFinishedSuccessOutcome()
             if run and run.pending:
                 outcome = ui.RunFinishedInterruptOutcome(interrupts=interrupts(run))
-            self._narrator.send(ui.RunFinishedEvent(**self._ids, outcome=outcome))
+            elif run and run.status == "stopped":
+                outcome = ui.RunFinishedCancelledOutcome()
+            self._events.send(ui.RunFinishedEvent(**self._ids, outcome=outcome))
         except Exception as error:
             refusal = as_refusal(error)
-            self._narrator.end_text()
+            self._events.end_text()
             message = refusal.message(self._language)
-            self._narrator.send(ui.RunErrorEvent(code=refusal.code, message=message))
+            self._events.send(ui.RunErrorEvent(code=refusal.code, message=message))
 
-    async def _take(self, conversation: Conversation, *, withdrawn: bool = False) -> Telling:
+    async def _handle_message(
+        self, conversation: Conversation, *, withdrawn: bool = False
+    ) -> Responder:
         """Act on the message, if it is new."""
-        asked, latest, limiter = self._asked, conversation.latest, self._service.limiter
+        asked, latest, limiter = self._question, conversation.latest, self._service.limiter
         if asked and latest and asked.id == question_key(latest) and not conversation.taken_by:
             if latest.status == "failed" or latest.abandoned:
                 await limiter.admit_message(self._request, self._caller)
                 await limiter.check_spending()
-                self._narrator.snapshot(conversation)
-                return await self._go_on(latest, {}, conversation)
+                self._events.snapshot(conversation)
+                return await self._resume_run(latest, {}, conversation)
             if not conversation.said_after(latest):
                 return partial(self._repeat, latest, conversation)
         if asked is None or _knows(conversation, asked):
@@ -137,9 +147,9 @@ class Exchange:
         if latest and latest.status == "running" and not latest.abandoned:
             raise RefusedError(409, "answering", wait=1)
         await limiter.check_spending()
-        return await self._ask(asked, conversation)
+        return await self._start_run(asked, conversation)
 
-    async def _ask(self, asked: Asked, conversation: Conversation) -> Telling:
+    async def _start_run(self, asked: Question, conversation: Conversation) -> Responder:
         agent, question = self._service.agent, conversation.question(*asked)
         # The same message gives the same id on every worker, and only one run can have it.
         named = ascii((agent.name, self._user, self._thread, asked.id))
@@ -150,103 +160,103 @@ class Exchange:
         begun = await self._service.worker.begin(start)
         if (paused := conversation.latest) and paused.pending:
             closed = _closed(paused)
-            self._narrator.turn_to(paused, conversation)
-            self._narrator.catch_up(closed)
+            self._events.switch_to(paused, conversation)
+            self._events.catch_up(closed)
             conversation = replace(conversation, runs=[*conversation.runs[:-1], closed])
         blank: dict[str, Any] = {"reason": None, "output": "", "calls": [], "usage": Usage()}
         run = Run(id=run_id, status="running", messages=[question], **blank)
-        self._narrator.turn_to(run, conversation)
+        self._events.switch_to(run, conversation)
         return partial(self._relay, *begun)
 
-    async def _answer(self, conversation: Conversation) -> Telling:
+    async def _handle_resume(self, conversation: Conversation) -> Responder:
         """Act on `resume`, and then on a new message if there is one."""
         staff = is_staff(self._caller)
         try:
             run_id = self._resume[0].interrupt_id.partition(":")[0]
             run = next((each for each in conversation.runs if each.id == run_id), None)
             if run is None and staff and (run := await self._conversations.run(run_id)):
-                conversation, self._asked = await self._conversations.around(run), None
+                conversation, self._question = await self._conversations.around(run), None
             if run is None:
                 raise RefusedError(404, "unknown_interrupt")
             decided = answers.decisions(run, self._resume, staff=staff)
         except RefusedError as refusal:
             return partial(_raise, refusal)
 
-        asked = self._asked
+        asked = self._question
         more = asked and not _knows(conversation, asked) and asked.text != typed(run)
         if more and (not decided or all(entry.status == "cancelled" for entry in self._resume)):
-            return await self._take(conversation, withdrawn=bool(decided))
+            return await self._handle_message(conversation, withdrawn=bool(decided))
         if not decided:
             return partial(self._rejoin, conversation)
         if conversation.taken_by and not staff:
             raise RefusedError(409, "taken_over")
         await self._service.limiter.admit_message(self._request, self._caller)
-        telling = await self._go_on(run, decided, conversation)
+        respond = await self._resume_run(run, decided, conversation)
 
         async def and_then_ask() -> Run | None:
-            await telling()
-            return await (await self._take(await self._conversations.around(run)))()
+            await respond()
+            return await (await self._handle_message(await self._conversations.around(run)))()
 
-        return and_then_ask if more else telling
+        return and_then_ask if more else respond
 
-    async def _go_on(
+    async def _resume_run(
         self, run: Run, decided: dict[str, Decision], conversation: Conversation
-    ) -> Telling:
+    ) -> Responder:
         context = self._caller if run.user == self._user else None
         start = partial(
             self._service.agent.astart_resume, run.id, decided, context=context, by=self._user
         )
         begun = await self._service.worker.begin(start, run)
-        self._narrator.turn_to(run, conversation)
+        self._events.switch_to(run, conversation)
         return partial(self._relay, *begun)
 
-    async def _relay(self, handle: "Handle", paid: asyncio.Task[None]) -> Run | None:
+    async def _relay(self, handle: "Handle", charged: asyncio.Task[None]) -> Run | None:
         try:
             async for event in handle.aevents():
                 if isinstance(event, Run):
                     run = event
                 elif event.run_id == handle.id:
-                    self._narrator.hear(event)
+                    self._events.send_event(event)
         except Exception as error:  # the worker logs it
             if isinstance(error, ModelError) and error.run:
-                self._narrator.catch_up(error.run)
+                self._events.catch_up(error.run)
             raise RefusedError(500, "failed") from None
         finally:
-            await asyncio.shield(paid)
+            await asyncio.shield(charged)
         return await self._follow(run)
 
     async def _repeat(self, run: Run, conversation: Conversation) -> Run | None:
         """Give the sender of a repeated message its answer, as they would have had it at first."""
         begun = unanswered(run)
-        self._narrator.snapshot(replace(conversation, runs=[*conversation.runs[:-1], begun]))
-        self._narrator.turn_to(begun, conversation)
+        self._events.snapshot(replace(conversation, runs=[*conversation.runs[:-1], begun]))
+        self._events.switch_to(begun, conversation)
         return await self._follow(run)
 
     async def _rejoin(self, conversation: Conversation) -> Run | None:
-        self._narrator.snapshot(conversation)
+        self._events.snapshot(conversation)
         run = conversation.latest
         if run and run.status == "running":
-            self._narrator.turn_to(run, conversation)
+            self._events.switch_to(run, conversation)
             return await self._follow(run)
         dealt_with = run and (conversation.taken_by or conversation.said_after(run))
         return None if run and run.status == "failed" and dealt_with else run
 
     async def _follow(self, run: Run | None) -> Run | None:
-        """Tell the rest of a run from the store, whichever worker has it."""
-        attended = time.monotonic()
+        """Send the rest of a run by polling the store, whichever worker has it."""
+        last_alive = time.monotonic()
         while run:
-            self._narrator.catch_up(run)
+            self._events.catch_up(run)
             if not run.abandoned:
-                attended = time.monotonic()
-            hopeless = time.monotonic() - attended > _ABANDONED_SECONDS
-            if run.status != "running" or hopeless or not self._stream.has_reader:
+                last_alive = time.monotonic()
+            given_up = time.monotonic() - last_alive > _ABANDONED_SECONDS
+            if run.status != "running" or given_up or not self._stream.has_reader:
                 break
             await asyncio.sleep(_POLL_SECONDS)
             run = await self._conversations.run(run.id)
         return run
 
 
-def _knows(conversation: Conversation, asked: Asked) -> bool:
+def _knows(conversation: Conversation, asked: Question) -> bool:
     return asked.id in {*map(question_key, conversation.runs), *(n.id for n in conversation.notes)}
 
 

@@ -1,6 +1,5 @@
 """The service as an ASGI application."""
 
-import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING
@@ -9,20 +8,17 @@ from langchain_core.prompts import ChatPromptTemplate, MessagesPlaceholder
 from starlette.applications import Starlette
 from starlette.middleware import Middleware
 from starlette.middleware.cors import CORSMiddleware
-from starlette.requests import Request
 
-from callgate import StoreError, UsageError
+from callgate import UsageError
 from callgate._service import pages, sign_in, staff
 from callgate._service.agui import agui
-from callgate._service.mail import mailer
+from callgate._service.health import Health
 from callgate._service.service import Authenticate, Service
 from callgate._service.site import Site
 from callgate._util.projects import Project
 
 if TYPE_CHECKING:
     from callgate import Agent
-
-_HEALTH_SECONDS = 5
 
 
 def asgi(
@@ -48,12 +44,11 @@ def service_for(
 
 
 def application(service: Service) -> Starlette:
-    mail = mailer() if service.tokens else None
     routes = [
         service.route("POST", "/agui", agui),
-        service.route("GET", "/healthz", _health),
-        *pages.routes(service, mail=bool(mail)),
-        *(sign_in.routes(service, service.tokens, mail) if service.tokens else []),
+        service.route("GET", "/healthz", Health().check),
+        *pages.routes(service),
+        *(sign_in.routes(service, service.tokens) if service.tokens else []),
         *staff.routes(service),
     ]
 
@@ -73,14 +68,6 @@ def application(service: Service) -> Starlette:
         expose_headers=["Retry-After"],
     )
     return Starlette(routes=routes, middleware=[cors], lifespan=lifespan)
-
-
-async def _health(service: Service, _: Request) -> dict[str, str]:
-    try:
-        await asyncio.wait_for(service.limiter.spent_today(), _HEALTH_SECONDS)
-    except TimeoutError:
-        raise StoreError(f"The store did not answer in {_HEALTH_SECONDS} s.") from None
-    return {"status": "ok"}
 
 
 def _with_history(agent: "Agent") -> "Agent":

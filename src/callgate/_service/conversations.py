@@ -62,7 +62,7 @@ def typed(run: Run) -> str:
 
 
 class Conversations:
-    """One agent's."""
+    """Reads and adds to one agent's conversations."""
 
     def __init__(self, desk: Desk, agent: str) -> None:
         self.desk = desk

@@ -1,4 +1,4 @@
-"""Keeps a public chat from spending more than its owner meant. Workers share the counts."""
+"""Rate limits and the daily spending limit. Workers share the counts through the store."""
 
 import hashlib
 import time
@@ -15,6 +15,7 @@ from callgate._service.settings import Quotas
 
 _DAY = 86400
 _REQUESTS_PER_MESSAGE = 10
+_BYTES_PER_REQUEST = 20_000
 
 
 def address(request: Request) -> str:
@@ -46,6 +47,17 @@ class Limiter:
         self._requests[origin] = count = self._requests.get(origin, 0) + 1
         if count > max(self.quotas.address_rate, 60) * _REQUESTS_PER_MESSAGE:
             raise RefusedError(429, "too_fast", wait=60 - second)
+
+    def count_bytes(self, request: Request, size: int) -> None:
+        origin = address(request)
+        self._requests[origin] = self._requests.get(origin, 0) + size // _BYTES_PER_REQUEST
+
+    async def count_malformed(self, request: Request, caller: Context | None) -> None:
+        if caller:
+            await self.admit_message(request, caller)
+        else:
+            rate = f"malformed {address(request)}", self.quotas.visitor_rate, 60
+            await self.use("too_fast", rate)
 
     def check_length(self, text: str) -> None:
         if len(text) > self.quotas.message_chars:

@@ -26,23 +26,22 @@ _POLICY = (
 )
 
 
-def routes(service: Service, *, mail: bool) -> list[Route]:
-    chat = partial(_page, "chat", " ".join(["'self'", *service.origins]), mail)
+def routes(service: Service) -> list[Route]:
+    chat = partial(_page, "chat", " ".join(["'self'", *service.origins]))
     return [
         service.route("GET", "/", chat),
-        service.route("GET", "/console", partial(_page, "console", "'none'", False)),
+        service.route("GET", "/console", partial(_page, "console", "'none'")),
         service.route("GET", "/widget.js", _widget),
         service.route("GET", "/static/{name}", _static),
     ]
 
 
-async def _page(
-    page: str, framers: str, mail: bool, service: Service, request: Request
-) -> Response:
+async def _page(page: str, framers: str, service: Service, request: Request) -> Response:
     site, language = service.site, service.language(request)
     said = words(page, language)
     basics = {"language": language, "colour": site.colour, "agent": service.agent.name}
-    settings = {**basics, "words": said, "tokens": bool(service.tokens), "mail": mail}
+    ways_in = {"tokens": bool(service.tokens), "guests": site.guests, "mail": bool(service.mailer)}
+    settings = {**basics, **ways_in, "words": said}
     values = said | basics
     values["settings"] = json.dumps(settings, ensure_ascii=False)
     values["name"] = in_language(site.name, language)

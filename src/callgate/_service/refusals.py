@@ -1,4 +1,4 @@
-"""Saying no, in words that a visitor may read."""
+"""HTTP errors, with messages that are safe to show to a visitor."""
 
 import math
 
@@ -25,11 +25,11 @@ class RefusedError(Exception):
 def invalid(error: ValidationError) -> RefusedError:
     first = error.errors(include_input=False)[0]
     place = ".".join(map(str, first["loc"]))
-    return RefusedError(400, "invalid", problem=f"{place or 'body'}: {first['msg']}")
+    return RefusedError(400, "invalid", problem=f"{place or 'body'}: {first['msg']}"[:300])
 
 
 def as_refusal(error: Exception) -> RefusedError:
-    """An error's own words go to the log, and never to a visitor."""
+    """An error's own message goes to the log, and never to a visitor."""
     if isinstance(error, RefusedError):
         return error
     if isinstance(error, CallgateError):

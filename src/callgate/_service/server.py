@@ -20,9 +20,10 @@ from yarl import URL
 
 from callgate import UsageError
 from callgate._service.app import application, service_for
-from callgate._service.settings import is_loopback, origins
+from callgate._service.settings import origins
 from callgate._service.site import Site
 from callgate._service.worker import HAND_OVER_SECONDS
+from callgate._util.hosts import is_loopback
 from callgate._util.logs import logger
 from callgate._util.projects import Project
 
@@ -31,6 +32,9 @@ if TYPE_CHECKING:
 
 FINISH_SECONDS = 5
 """How long runs get to finish in a stopping worker, before it hands them over."""
+
+# Longer than a proxy keeps an idle connection (Caddy: 2 minutes), or it would reuse a closed one.
+_KEEP_ALIVE_SECONDS = 150
 
 
 class Server:
@@ -89,7 +93,7 @@ class Server:
             server_header=False,
             ws="none",
             lifespan="on",
-            timeout_keep_alive=75,  # longer than a proxy's, which would else reuse a closed one
+            timeout_keep_alive=_KEEP_ALIVE_SECONDS,
             timeout_graceful_shutdown=FINISH_SECONDS,
             callback_notify=end_if_orphaned,
             timeout_notify=1,

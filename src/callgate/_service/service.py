@@ -1,11 +1,9 @@
 """The parts that every route uses, and what is checked before any of them runs."""
 
-import asyncio
 from collections.abc import Awaitable, Callable, Mapping
-from typing import TYPE_CHECKING, Annotated, Any, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, TypeAlias
 
-from pydantic import BaseModel, Field, ValidationError
-from starlette.requests import ClientDisconnect, Request
+from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
@@ -13,12 +11,13 @@ from callgate._seams import Context, Desk, MemoryDesk, user_of
 from callgate._service import settings
 from callgate._service.conversations import Conversations
 from callgate._service.limits import Limiter
-from callgate._service.refusals import RefusedError, as_refusal, invalid
+from callgate._service.refusals import RefusedError, as_refusal
 from callgate._service.site import LANGUAGES, Site
 from callgate._service.tokens import Tokens
 from callgate._service.worker import Worker
 from callgate._util.background import call_hook
 from callgate._util.logs import logger
+from callgate._util.mail import Mailer
 from callgate._util.projects import Project
 
 if TYPE_CHECKING:
@@ -26,11 +25,8 @@ if TYPE_CHECKING:
 
 Authenticate: TypeAlias = Callable[[Request], Context | Awaitable[Context | None] | None]
 Handler: TypeAlias = Callable[["Service", Request], Awaitable[Response | Mapping[str, Any]]]
-Id = Annotated[str, Field(min_length=1, max_length=400)]
-BodyT = TypeVar("BodyT", bound=BaseModel)
 
-MOST_BYTES = 2_000_000  # an AG-UI client sends the whole conversation each time
-_BODY_SECONDS = 30
+_MALFORMED = ("invalid", "too_large", "too_many_values")
 
 
 class Service:
@@ -43,6 +39,7 @@ class Service:
         self._authenticate = authenticate
         self._identify = site.identify or _identify_of_tools(agent)
         self.tokens = None if authenticate else Tokens(project)
+        self.mailer = None if authenticate else Mailer.from_env()
         desk: Desk = MemoryDesk(agent._memory) if agent.store is None else agent.store._desk()
         self.conversations = Conversations(desk, agent.name)
         self.limiter = Limiter(settings.quotas(), self.conversations)
@@ -54,7 +51,7 @@ class Service:
                 self.worker.start()
                 self._check_origin(request)
                 self.limiter.admit_request(request)
-                answer = await handler(self, request)
+                answer = await self._counted(handler, request)
             except Exception as error:
                 refusal = as_refusal(error)
                 said = {"code": refusal.code, "message": refusal.message(self.language(request))}
@@ -64,6 +61,17 @@ class Service:
             return JSONResponse(answer, headers={"Cache-Control": "no-store"})
 
         return Route(path, endpoint, methods=[method], name=path)
+
+    async def _counted(self, handler: Handler, request: Request) -> Response | Mapping[str, Any]:
+        """A large body counts as several requests, and a malformed one as a message."""
+        try:
+            return await handler(self, request)
+        except RefusedError as refusal:
+            if refusal.code in _MALFORMED:
+                await self.limiter.count_malformed(request, getattr(request.state, "caller", None))
+            raise
+        finally:
+            self.limiter.count_bytes(request, getattr(request.state, "body_bytes", 0))
 
     def language(self, request: Request) -> str:
         return self._wanted_language(request) or LANGUAGES[0]
@@ -81,6 +89,7 @@ class Service:
             found = None
         if found is None:
             raise RefusedError(401, "unauthorized")
+        request.state.caller = found
         language = self._wanted_language(request)
         return {"language": language, **found} if language else found
 
@@ -90,6 +99,8 @@ class Service:
             return None
         context = {"user": claims["sub"]}
         if claims.get("guest") is True:
+            if not self.site.guests:
+                return None
             context["guest"] = True
         elif claims.get("role") == "staff":
             context["role"] = "staff"
@@ -98,8 +109,8 @@ class Service:
 
     def _wanted_language(self, request: Request) -> str | None:
         accepted = request.headers.get("accept-language", "").split(",")
-        wishes = [request.query_params.get("lang"), self.site.language, *accepted]
-        tags = (wish.strip()[:2].lower() for wish in wishes if wish)
+        preferences = [request.query_params.get("lang"), self.site.language, *accepted]
+        tags = (each.strip()[:2].lower() for each in preferences if each)
         return next((tag for tag in tags if tag in LANGUAGES), None)
 
     def _check_origin(self, request: Request) -> None:
@@ -120,21 +131,3 @@ def _identify_of_tools(agent: "Agent") -> Any:
 
 def is_staff(caller: Context) -> bool:
     return caller.get("role") == "staff"
-
-
-async def read(request: Request, model: type[BodyT]) -> BodyT:
-    """The body. Requiring JSON's type makes a browser ask before another site can post."""
-    if request.headers.get("content-type", "").partition(";")[0].lower() != "application/json":
-        raise RefusedError(415, "not_json")
-    body = bytearray()
-    try:
-        async with asyncio.timeout(_BODY_SECONDS):
-            async for chunk in request.stream():
-                body += chunk
-                if len(body) > MOST_BYTES:
-                    raise RefusedError(413, "too_large", most=MOST_BYTES)
-        return model.model_validate_json(body)
-    except (TimeoutError, ClientDisconnect):
-        raise RefusedError(408, "invalid", problem="the body did not arrive") from None
-    except ValidationError as error:
-        raise invalid(error) from None

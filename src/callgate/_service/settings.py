@@ -3,7 +3,6 @@
 import math
 import os
 from dataclasses import dataclass, fields, replace
-from ipaddress import ip_address
 from typing import Any
 
 from yarl import URL
@@ -69,10 +68,3 @@ def _origin(entry: str) -> str:
     raise UsageError(
         f"CALLGATE_ORIGINS lists whole addresses, such as https://shop.example, not {entry!r}."
     )
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"

@@ -1,4 +1,4 @@
-"""Becoming someone: a guest, or the owner of an e-mail address."""
+"""Signing in: as a guest, or with a code sent by e-mail."""
 
 import hmac
 import re
@@ -12,15 +12,16 @@ from pydantic import BaseModel, Field
 from starlette.requests import Request
 from starlette.routing import Route
 
+from callgate._service.bodies import read
 from callgate._service.limits import address
-from callgate._service.mail import Mailer
 from callgate._service.refusals import RefusedError
-from callgate._service.service import Handler, Service, read
+from callgate._service.service import Handler, Service
 from callgate._service.site import in_language
 from callgate._service.tokens import LONGEST_USER, Tokens
 from callgate._service.words import words
 from callgate._util.background import call_hook, in_thread
 from callgate._util.logs import logger
+from callgate._util.mail import Mailer
 
 CODE_SECONDS = 600
 TRIES = 5
@@ -44,22 +45,24 @@ class Attempt(BaseModel):
     code: Short
 
 
-def routes(service: Service, tokens: Tokens, mailer: Mailer | None) -> list[Route]:
+def routes(service: Service, tokens: Tokens) -> list[Route]:
     handlers: dict[str, Handler] = {"/guest": partial(_guest, tokens), "/adopt": _adopt}
-    if mailer:
-        handlers["/sign-in/code"] = partial(_send_code, tokens, mailer)
+    if service.mailer:
+        handlers["/sign-in/code"] = partial(_send_code, tokens, service.mailer)
         handlers["/sign-in"] = partial(_check_code, tokens)
     return [service.route("POST", path, handler) for path, handler in handlers.items()]
 
 
 async def _guest(tokens: Tokens, service: Service, request: Request) -> dict[str, Any]:
+    if not service.site.guests:
+        raise RefusedError(403, "no_guests")
     rate = f"new guests {address(request)}", service.limiter.quotas.guest_rate, 60
     await service.limiter.use("too_fast", rate)
     return {"token": tokens.guest()}
 
 
 async def _adopt(service: Service, request: Request) -> dict[str, Any]:
-    """Whoever holds a guest's token and a user's is both."""
+    """Move a guest's conversations to a user. Holding both tokens proves that they are one."""
     caller = await service.caller(request)
     guest = await service.holder_of((await read(request, Guest)).guest) or {}
     if adopted := bool(guest.get("guest") and not caller.get("guest")):

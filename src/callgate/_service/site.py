@@ -62,6 +62,8 @@ class Site:
     greeting: Text = field(
         default_factory=lambda: {"en": "How can I help?", "pl": "W czym mogę pomóc?"}
     )
+    guests: bool = False
+    """Whether anyone who can reach the page may chat, and so use the tools, with no sign-in."""
     status: Mapping[str, Text] = field(default_factory=dict)
     """By tool name: what the page says while that tool runs."""
     show: Callable[[Call, str], Iterable[Card | Source]] | None = None
@@ -83,6 +85,8 @@ class Site:
             raise UsageError(f"A site's colour is written like #0f766e, not {self.colour!r}.")
         if self.language not in (None, *LANGUAGES):
             raise UsageError(f"A site's language is one of {LANGUAGES}, not {self.language!r}.")
+        if not isinstance(self.guests, bool):
+            raise UsageError(f"A site's guests is True or False, not {self.guests!r}.")
         if not isinstance(self.status, Mapping) or not all(
             map(_is_text, (self.name, self.greeting, *self.status.values()))
         ):

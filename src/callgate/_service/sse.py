@@ -22,24 +22,24 @@ class EventStream(Response):
         self.has_reader = True
         self._writer = writer
         self._unsent: list[str] = []
-        self._news = asyncio.Event()
+        self._changed = asyncio.Event()
 
     def write(self, text: str) -> None:
         if self.has_reader:
             self._unsent.append(text)
-            self._news.set()
+            self._changed.set()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         writing = asyncio.create_task(self._writer(self))
-        writing.add_done_callback(lambda _: self._news.set())
+        writing.add_done_callback(lambda _: self._changed.set())
         watching = asyncio.create_task(self._watch(receive))
         try:
             with suppress(OSError):  # how some servers say that the reader has gone
                 await send({"type": "http.response.start", "status": 200, "headers": [*_HEADERS]})
                 more = True
                 while more:
-                    await self._news.wait()
-                    self._news.clear()
+                    await self._changed.wait()
+                    self._changed.clear()
                     body, more = "".join(self._unsent).encode(), not writing.done()
                     self._unsent.clear()
                     await send({"type": "http.response.body", "body": body, "more_body": more})

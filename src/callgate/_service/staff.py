@@ -16,9 +16,10 @@ from starlette.routing import Route
 
 from callgate import Call, CallgateError, Decline, Run, StoreError
 from callgate._seams import as_of_now
+from callgate._service.bodies import Id, read
 from callgate._service.conversations import Conversation, taken_by, typed
 from callgate._service.refusals import RefusedError
-from callgate._service.service import Id, Service, is_staff, read
+from callgate._service.service import Service, is_staff
 from callgate._service.site import in_language
 from callgate._service.transcript import approver, calls_in
 from callgate._util.background import call_hook
@@ -27,7 +28,7 @@ _PAGE = 50
 _MOST_WAITING = 500
 _LONGEST_SEARCH = 200
 _PLOTTED = 12
-_WORDED = ("title", "text")
+_TRANSLATED = ("title", "text")
 
 
 class Customer(BaseModel):
@@ -45,7 +46,7 @@ class Reply(Customer):
     text: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=20_000)]
 
 
-class Verdict(BaseModel):
+class DecisionBody(BaseModel):
     run: Id
     call: Id
     approved: StrictBool
@@ -97,31 +98,31 @@ class Staff:
         return {"runs": [_summary(run) | {"calls": list(map(_call, run.pending))} for run in runs]}
 
     async def decide(self) -> object:
-        verdict = await read(self._request, Verdict)
-        run = await self._chats.run(verdict.run)
-        call = next((call for call in run.calls if call.id == verdict.call), None) if run else None
+        body = await read(self._request, DecisionBody)
+        run = await self._chats.run(body.run)
+        call = next((call for call in run.calls if call.id == body.call), None) if run else None
         if run is None or call is None:
             raise RefusedError(404, "unknown_interrupt")
         if call.outcome != "pending":
             if (call.approved, call.outcome == "declined") != (
-                verdict.approved,
-                not verdict.approved,
+                body.approved,
+                not body.approved,
             ):
                 raise RefusedError(409, "settled")
             return {}
-        decided = {call.id: verdict.approved or Decline(verdict.reason)}
+        decided = {call.id: body.approved or Decline(body.reason)}
         start = partial(self._service.agent.astart_resume, run.id, decided, by=self._name)
-        _, paid = await self._service.worker.begin(start, run)
+        _, charged = await self._service.worker.begin(start, run)
         # A server that is stopping waits for its requests, and so for this run.
-        return _json({}, BackgroundTask(asyncio.wait, [paid]))
+        return _json({}, BackgroundTask(asyncio.wait, [charged]))
 
     async def takeover(self) -> object:
-        wish = await read(self._request, Takeover)
-        chat = await self._chats.read(wish.user, wish.conversation)
+        body = await read(self._request, Takeover)
+        chat = await self._chats.read(body.user, body.conversation)
         if chat.latest is None:
             raise RefusedError(404, "not_found")
-        if wish.taken != bool(chat.taken_by):
-            kind = "taken" if wish.taken else "returned"
+        if body.taken != bool(chat.taken_by):
+            kind = "taken" if body.taken else "returned"
             await self._chats.note(
                 chat.latest, id=secrets.token_hex(8), kind=kind, author=self._name
             )
@@ -147,7 +148,7 @@ class Staff:
         return {
             "items": [
                 vars(item)
-                | {name: in_language(getattr(item, name) or "", language) for name in _WORDED}
+                | {name: in_language(getattr(item, name) or "", language) for name in _TRANSLATED}
                 | {"created": _aware(item.created), "closable": item.closable and bool(site.close)}
                 for item in items
             ]

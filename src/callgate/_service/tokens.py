@@ -14,6 +14,7 @@ from callgate._util.projects import Project, user_folder
 SHORTEST_SECRET = 32  # any visitor gets a token, against which a short one can be guessed offline
 LONGEST_USER = 254
 _GUEST_SECONDS = 30 * 86400
+_CLOCK_SECONDS = 60  # how far the clock of a site that signs tokens may be ahead of ours
 
 
 class Tokens:
@@ -38,13 +39,13 @@ class Tokens:
 
     def claims(self, token: str) -> dict[str, Any] | None:
         """What the token says, or `None` if it is not valid."""
+        checks: Any = {"require": ["sub", "exp"], "verify_iat": False}
         try:
-            # A site whose clock is ahead of ours would otherwise have its tokens refused.
-            checks: Any = {"require": ["sub", "exp"], "verify_iat": False}
-            claims = jwt.decode(token, self.secret, ["HS256"], options=checks)
+            claims = jwt.decode(token, self.secret, ["HS256"], checks, leeway=_CLOCK_SECONDS)
         except jwt.InvalidTokenError:
             return None
-        return claims if _is_user(claims["sub"]) else None
+        expired = int(claims["exp"]) <= time.time()  # the leeway is for `nbf` alone
+        return claims if _is_user(claims["sub"]) and not expired else None
 
 
 def _is_user(user: str) -> bool:

@@ -1,4 +1,4 @@
-"""What one process does apart from any request: its runs, others' abandoned ones, and jobs."""
+"""A process's background work: its runs, recovering abandoned ones, and the site's jobs."""
 
 import asyncio
 import contextvars
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 RECOVER_SECONDS = 2
 HAND_OVER_SECONDS = 35  # a call that has started gets 30 by default
 _SWEEP_SECONDS = 60
-_JOB_LOOK_SECONDS = 30
+_JOB_POLL_SECONDS = 30
 _MOST_RECOVERED = 100
 
 
@@ -39,26 +39,26 @@ class Worker:
     def _reset(self) -> None:
         self._runs: dict[asyncio.Task[None], Handle] = {}
         self._starting = 0
-        self._chores: list[asyncio.Task[None]] = []
+        self._tasks: list[asyncio.Task[None]] = []
 
     def start(self) -> None:
         """Called for each request too, as an application that is mounted gets no lifespan."""
-        if self._chores and not self._chores[0].done():
+        if self._tasks and not self._tasks[0].done():
             return
         sweep = partial(self._conversations.consult, self._conversations.desk.sweep)
-        chores = [_repeat(sweep, _SWEEP_SECONDS), _attempt(self._agent.awarm)]
+        tasks = [_repeat(sweep, _SWEEP_SECONDS), _attempt(self._agent.awarm)]
         if self._agent.store is not None:
-            chores.append(_repeat(self._recover, RECOVER_SECONDS))
+            tasks.append(_repeat(self._recover, RECOVER_SECONDS))
         for place, (job, seconds) in enumerate(self._site.jobs.items()):
-            look = partial(self._run_if_due, f"job {place} {_name(job)}", job, seconds)
-            chores.append(_repeat(look, min(seconds, _JOB_LOOK_SECONDS)))
-        self._chores = list(map(_detached, chores))
+            poll = partial(self._run_if_due, f"job {place} {_name(job)}", job, seconds)
+            tasks.append(_repeat(poll, min(seconds, _JOB_POLL_SECONDS)))
+        self._tasks = list(map(_detached, tasks))
 
     async def stop(self) -> None:
         """Hand the runs over to whoever shares the store. With no store, let them finish."""
-        for chore in self._chores:
-            chore.cancel()
-        await asyncio.gather(*self._chores, return_exceptions=True)
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
         waits = list(self._runs)
         if self._agent.store is not None:
             waits += [asyncio.create_task(_attempt(run.asuspend)) for run in self._runs.values()]
@@ -68,38 +68,38 @@ class Worker:
     async def begin(
         self, start: Callable[[], Awaitable["Handle"]], before: Run | None = None
     ) -> tuple["Handle", asyncio.Task[None]]:
-        """Start or resume a run, if there is room. The task ends once the run is paid for."""
-        if self._room() <= 0:
+        """Start or resume a run, if under the limit. The task ends once its usage is counted."""
+        if self._free_slots() <= 0:
             raise RefusedError(503, "busy", wait=5)
         self._starting += 1
         try:
             handle = await start()
         finally:
             self._starting -= 1
-        return handle, self._attend(handle, before)
+        return handle, self._track(handle, before)
 
-    def _room(self) -> int:
+    def _free_slots(self) -> int:
         return self._limiter.quotas.runs_at_once - len(self._runs) - self._starting
 
-    def _attend(self, handle: "Handle", before: Run | None) -> asyncio.Task[None]:
-        async def attend() -> None:
+    def _track(self, handle: "Handle", before: Run | None) -> asyncio.Task[None]:
+        async def charge_at_end() -> None:
             try:
                 run: Run | None = await handle.aresult()
             except Exception as error:
                 as_refusal(error)
                 run = getattr(error, "run", None)
-            if run and run.status != "running":  # else whoever goes on with it pays
+            if run and run.status != "running":  # else the worker that takes it over counts it
                 await self._limiter.charge(run, before)
 
-        task = asyncio.create_task(_attempt(attend))
+        task = asyncio.create_task(_attempt(charge_at_end))
         self._runs[task] = handle
         task.add_done_callback(self._runs.pop)
         return task
 
     async def _recover(self) -> None:
-        if (room := min(self._room(), _MOST_RECOVERED)) > 0:
-            for handle in await self._agent.arecover(limit=room):
-                self._attend(handle, None)
+        if (free := min(self._free_slots(), _MOST_RECOVERED)) > 0:
+            for handle in await self._agent.arecover(limit=free):
+                self._track(handle, None)
 
     async def _run_if_due(self, name: str, job: Callable[[], object], seconds: float) -> None:
         if not await self._limiter.wait_for((name, 1, seconds)):
@@ -110,9 +110,9 @@ def _name(job: object) -> str:
     return getattr(job, "__qualname__", "")
 
 
-def _detached(chore: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
-    """A task that carries nothing of the request that happened to start it."""
-    return asyncio.create_task(chore, context=contextvars.Context())
+def _detached(task: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+    """A task without the context variables of the request that happened to start it."""
+    return asyncio.create_task(task, context=contextvars.Context())
 
 
 async def _attempt(work: Callable[[], Awaitable[object]]) -> None:

@@ -17,6 +17,17 @@ export const saved = fromSite.has("saved")
     )
   : keptIn("localStorage");
 
+// With no guests there is no such conversation, so the link that `serve` prints may sign in.
+function signInByLink() {
+  const given = !framed && new URLSearchParams(location.hash.slice(1)).get("token");
+  if (!given) return false;
+  history.replaceState(null, "", location.pathname + location.search);
+  if (settings.guests) return false;
+  return Object.assign(saved, { token: given, email: undefined, guest: undefined });
+}
+signInByLink();
+addEventListener("hashchange", () => signInByLink() && location.reload());
+
 export async function token() {
   if (!settings.tokens) return null;
   const own = siteToken || saved.token;
@@ -39,7 +50,7 @@ export function dropToken() {
 
 function showAccount() {
   const button = $("#account");
-  button.hidden = !settings.mail || Boolean(siteToken);
+  button.hidden = !(settings.mail || saved.token) || Boolean(siteToken);
   button.textContent = saved.token ? words.sign_out : words.sign_in;
   button.title = saved.email ? `${words.signed_in} ${saved.email}` : "";
 }

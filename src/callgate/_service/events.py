@@ -1,4 +1,4 @@
-"""Tells one client what a run does, in AG-UI's events."""
+"""Sends a run to one client as AG-UI events."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -13,15 +13,15 @@ from callgate._service.transcript import Transcript, text_key
 _encode = EventEncoder().encode
 
 
-class Narrator:
-    """Keeps what the client has heard of a run, and sends only what is new."""
+class EventWriter:
+    """Remembers which messages the client has, and sends only what is new."""
 
     def __init__(self, transcript: Transcript, write: Callable[[str], None]) -> None:
         self._transcript = transcript
         self._write = write
-        self._before: Callable[[], list[ui.Message]] = list
+        self._history: Callable[[], list[ui.Message]] = list
         self._run_id = ""
-        self._told: dict[str, ui.Message] = {}
+        self._sent: dict[str, ui.Message] = {}
         self._text_id: str | None = None
         self._pieces: list[str] = []
         self._status = ""
@@ -34,46 +34,46 @@ class Narrator:
         self.send(ui.StateSnapshotEvent(snapshot={"staff": bool(conversation.taken_by)}))
         self.send(ui.MessagesSnapshotEvent(messages=self._transcript.of_conversation(conversation)))
 
-    def turn_to(self, run: Run, conversation: Conversation) -> None:
-        """Go on from this state of a run, which the client has."""
+    def switch_to(self, run: Run, conversation: Conversation) -> None:
+        """Make this the current run. The client already has it, in this state."""
         self._run_id = run.id
-        self._told = {message.id: message for message in self._transcript.of_run(run)}
+        self._sent = {message.id: message for message in self._transcript.of_run(run)}
         earlier = [each for each in conversation.runs if each.id != run.id]
         so_far = replace(conversation, runs=[*earlier, unanswered(run)])
-        self._before = lambda: self._transcript.of_conversation(so_far)
+        self._history = lambda: self._transcript.of_conversation(so_far)
 
-    def hear(self, event: Event) -> None:
+    def send_event(self, event: Event) -> None:
         match event:
             case TextDelta():
                 self._add_text(event.text)
             case CallStarted(call=call) | CallFinished(call=call):
                 self.end_text()
-                self._tell(self._transcript.of_call(self._run_id, call))
+                self._send_new(self._transcript.of_call(self._run_id, call))
                 if isinstance(event, CallStarted):
                     self._set_status(self._transcript.status(call))
             case ReplyDiscarded():
                 discarded = self._text_id
                 self.end_text()
                 if discarded:
-                    del self._told[discarded]
-                    self._start_over()
+                    del self._sent[discarded]
+                    self._resend_all()
                     self._set_status(self._transcript.status(None))
 
     def catch_up(self, run: Run) -> None:
-        """Bring the client to this state of the run, whatever it has heard."""
+        """Bring the client to this state of the run, whatever it was sent before."""
         self.end_text()
         stored = {message.id: message for message in self._transcript.of_run(run)}
-        if any(_words(stored.get(key)) != _words(told) for key, told in self._told.items()):
-            self._told = stored
-            self._start_over()
-        self._tell(list(stored.values()))
+        if any(_text_of(stored.get(key)) != _text_of(sent) for key, sent in self._sent.items()):
+            self._sent = stored
+            self._resend_all()
+        self._send_new(list(stored.values()))
         if run.status == "running":
             running = next((call for call in run.calls if call.result is None), None)
             self._set_status(self._transcript.status(running))
 
     def end_text(self) -> None:
         if key := self._text_id:
-            self._told[key] = ui.AssistantMessage(id=key, content="".join(self._pieces))
+            self._sent[key] = ui.AssistantMessage(id=key, content="".join(self._pieces))
             self.send(ui.TextMessageEndEvent(message_id=key))
         self._text_id, self._pieces = None, []
 
@@ -81,7 +81,9 @@ class Narrator:
         if self._text_id is None:
             if not (text := text.lstrip()):  # no bubble opens for blank space
                 return
-            self._text_id = text_key(self._run_id, sum(map(bool, map(_words, self._told.values()))))
+            self._text_id = text_key(
+                self._run_id, sum(map(bool, map(_text_of, self._sent.values())))
+            )
             self._status = ""
             self.send(ui.TextMessageStartEvent(message_id=self._text_id, role="assistant"))
         self._pieces.append(text)
@@ -92,13 +94,13 @@ class Narrator:
             self._status = status
             self.send(ui.CustomEvent(name="status", value=status))
 
-    def _start_over(self) -> None:
-        """AG-UI has no way to take words back but to replace every message."""
-        self.send(ui.MessagesSnapshotEvent(messages=[*self._before(), *self._told.values()]))
+    def _resend_all(self) -> None:
+        """In AG-UI, the only way to withdraw streamed text is to replace every message."""
+        self.send(ui.MessagesSnapshotEvent(messages=[*self._history(), *self._sent.values()]))
 
-    def _tell(self, messages: list[ui.Message]) -> None:
+    def _send_new(self, messages: list[ui.Message]) -> None:
         for message in messages:
-            key, known = message.id, self._told.get(message.id)
+            key, known = message.id, self._sent.get(message.id)
             if isinstance(message, ui.ActivityMessage) and message != known:
                 kind, content = message.activity_type, message.content
                 self.send(
@@ -120,7 +122,7 @@ class Narrator:
             else:
                 self._add_text(str(message.content))
                 self.end_text()
-            self._told[key] = message
+            self._sent[key] = message
 
 
 def unanswered(run: Run) -> Run:
@@ -128,7 +130,7 @@ def unanswered(run: Run) -> Run:
     return replace(run, status="running", reason=None, messages=run.messages[:1], calls=[])
 
 
-def _words(message: ui.Message | None) -> str | None:
+def _text_of(message: ui.Message | None) -> str | None:
     """What the assistant says in a message, or `None` where there is no such message."""
     if message is None:
         return None
