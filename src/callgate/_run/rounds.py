@@ -57,6 +57,8 @@ class Round:
 
     def start_early(self, asked: ToolCall) -> None:
         """Start a read while the rest of its reply is arriving, if only reads came before it."""
+        if self.tool_choice == "none":  # `admit` must refuse it, or the run would not end here
+            return
         call = new_call(asked)
         is_answer = call.name == FINAL_ANSWER  # a second one may follow
         self._early_over = self._early_over or is_answer or not self._is_free_read(call)
