@@ -8,6 +8,7 @@ from aiosmtpd.smtp import AuthResult
 from callgate import Mailer
 
 
+@pytest.mark.filterwarnings("ignore:Requiring AUTH")
 @pytest.mark.parametrize("not_offered", ["LOGIN", "PLAIN"])
 def test_a_password_with_polish_letters_logs_in(monkeypatch, not_offered):
     def check(server, session, envelope, mechanism, given):
