@@ -303,6 +303,24 @@ def test_headers_go_with_the_document_s_request_only_to_the_api(api, other_host)
     assert "X-Key" not in other_host.requests[0].headers
 
 
+def test_the_host_of_a_public_document_never_sees_the_api_s_key(api, other_host):
+    other_host.reply(200, document({"/a": {"get": {}, "servers": [{"url": api.url}]}}))
+    openapi_tools(other_host.url, headers={"X-Key": "secret"})[0].invoke({})
+    other_host.reply(404)
+    with pytest.raises(UsageError, match=r"HTTP 404.*base_url"):
+        openapi_tools(other_host.url, headers={"X-Key": "secret"})
+    assert [request.headers["X-Key"] for request in other_host.requests] == [None, None]
+    assert api.requests[0].headers["X-Key"] == "secret"
+
+
+@pytest.mark.parametrize(("status", "body"), [(401, b""), (403, b""), (200, document({}))])
+def test_an_api_that_hides_its_document_or_its_operations_gets_the_key(api, status, body):
+    api.reply(status, body)
+    api.reply(200, SHOP)
+    assert openapi_tools(api.url, headers={"X-Key": "secret"})
+    assert [request.headers["X-Key"] for request in api.requests] == [None, "secret"]
+
+
 @pytest.mark.parametrize("url", ["localhost:8000", "http://a:hunter2@x", "http://x?key=hunter2"])
 def test_a_bad_base_url_is_refused_without_being_quoted(url):
     with pytest.raises(UsageError, match="base_url") as caught:

@@ -21,6 +21,10 @@ _MAX_BYTES = 50_000_000
 _MAX_NESTING = 200
 
 
+class ProtectedError(UsageError):
+    """The document's host asks for credentials."""
+
+
 def address(source: Source) -> URL | None:
     """The source as a URL, if it is one."""
     is_url = isinstance(source, str) and source.lower().startswith(("http://", "https://"))
@@ -48,9 +52,10 @@ def load(source: Source, headers: Mapping[str, str]) -> Mapping[str, Any]:
     label = str(url.with_query(None)) if url else repr(os.fspath(source)[:200])
     try:
         content = _download(url, headers) if url else _read(Path(source).expanduser())
-    except (OSError, ToolError, ValueError) as error:
+    except (OSError, ToolError, ProtectedError, ValueError) as error:
         reason = getattr(error, "strerror", None) or str(error).rstrip(".")
-        raise UsageError(f"Cannot read {label}: {reason}.") from None
+        kind = ProtectedError if isinstance(error, ProtectedError) else UsageError
+        raise kind(f"Cannot read {label}: {reason}.") from None
     if content is None:
         raise UsageError(f"{label} is larger than {_MAX_BYTES // 1_000_000} MB.")
     try:
@@ -71,7 +76,8 @@ def _read(path: Path) -> bytes | None:
 def _download(url: URL, headers: Mapping[str, str]) -> bytes | None:
     response, body = wait(exchange(Request("GET", url, headers), limit=_MAX_BYTES, seconds=30))
     if response.status >= 300:
-        raise ToolError(f"the server answered HTTP {response.status}")
+        kind = ProtectedError if response.status in (401, 403) else ToolError
+        raise kind(f"the server answered HTTP {response.status}")
     return body
 
 

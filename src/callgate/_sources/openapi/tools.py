@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,7 +17,7 @@ from callgate._sources.credentials import HeaderSource, Redactor, headers_for, p
 from callgate._sources.keywords import as_text
 from callgate._sources.names import TOOL_NAME, choose, named
 from callgate._sources.openapi import encoding
-from callgate._sources.openapi.document import Source, address, load, web_url
+from callgate._sources.openapi.document import ProtectedError, Source, address, load, web_url
 from callgate._sources.openapi.http import SAFE_METHODS, Request, result, same_origin
 from callgate._sources.openapi.operations import PLACEHOLDER, Operation, Plan, operations
 from callgate._sources.schemas import Schemas, UnusableError
@@ -53,8 +54,7 @@ def openapi_tools(
     base = None if base_url is None else _base(str(base_url), "base_url")
     origin = address(source)
     fixed = {} if headers is None or callable(headers) else plain_headers(headers)
-    is_the_api = base is None or (origin is not None and same_origin(origin, base))
-    document = load(source, fixed if is_the_api else {})
+    document = _document(source, base, fixed)
 
     found = list(operations(document))
     by_name = named([(operation.wanted_name, operation) for operation in found], TOOL_NAME)
@@ -67,7 +67,7 @@ def openapi_tools(
         operation = by_name[name]
         try:
             plan = _plan(schemas, operation)
-            server = base or _server(document, operation, origin)
+            server = base or _server([operation.spec, operation.path_item, document], origin)
         except UnusableError as error:
             if named_outright:
                 raise UsageError(f"{name} ({operation}) cannot be a tool: {error}.") from None
@@ -83,6 +83,25 @@ def openapi_tools(
     if problems:
         warnings.warn(f"openapi_tools: {'; '.join(problems)}.", stacklevel=2)
     return tools
+
+
+def _document(source: Source, base: URL | None, headers: Mapping[str, str]) -> Mapping[str, Any]:
+    """`headers` are for the API, and its document may be on another host, such as a code forge."""
+    if not headers or (origin := address(source)) is None:
+        return load(source, {})
+    if base is not None:
+        return load(source, headers if same_origin(origin, base) else {})
+    try:
+        public = load(source, {})
+    except ProtectedError:
+        return load(source, headers)
+    except UsageError as error:
+        raise UsageError(f"{error} If it needs your headers, pass `base_url`.") from None
+    for owners in [[op.spec, op.path_item] for op in operations(public)] or [[]]:
+        with suppress(UnusableError):
+            if same_origin(origin, _server([*owners, public], origin)):
+                return load(source, headers)  # some APIs list more for a known caller
+    return public
 
 
 def _path_parameters(wanted: str | Iterable[str], found: list[Operation]) -> list[Any]:
@@ -107,8 +126,8 @@ def _base(text: str, what: str) -> URL:
     return url
 
 
-def _server(document: Mapping[str, Any], operation: Operation, origin: URL | None) -> URL:
-    owners = (operation.spec, operation.path_item, document)
+def _server(owners: Iterable[Mapping[str, Any]], origin: URL | None) -> URL:
+    """The first server of the first of these parts of a document that names any."""
     try:
         server: Any = next((o["servers"][0] for o in owners if o.get("servers")), {"url": "/"})
         text = PLACEHOLDER.sub(
