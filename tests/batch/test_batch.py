@@ -25,7 +25,10 @@ def test_each_record_gets_its_result_in_order_and_a_second_attempt_repeats_nothi
         (2, "done", "hello"),
     ]
     assert "2 done, 30 tokens, $0.0300." in first.stderr
-    assert batch(path).results == first.results
+    assert "earlier attempt" not in first.stderr
+    second = batch(path)
+    assert second.results == first.results
+    assert "2 came from an earlier attempt" in second.stderr
     assert (office.writes(), office.model.requests) == (["x"], 3)
 
 

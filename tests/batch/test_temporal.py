@@ -110,6 +110,23 @@ def test_a_worker_that_is_stopped_hands_its_runs_over(office, on_temporal):
     assert office.writes() == ["slow"]
 
 
+def test_heartbeats_reach_the_server_long_before_it_would_give_up(office, on_temporal, clerk):
+    async def three_heartbeats(workflow):
+        seen = set()
+        while len(seen - {0}) < 3:
+            (pending,) = (await workflow.describe()).raw_description.pending_activities
+            seen.add(pending.last_heartbeat_time.seconds)
+            await asyncio.sleep(0.2)
+        return sorted(seen - {0})
+
+    office.start("worker", *on_temporal)
+    office.start("batch", office.file("write slow"), *on_temporal)
+    until(office.writes)
+    (run,) = json.loads(clerk("log", "--json").stdout)
+    first, _, third = with_workflow(on_temporal[1], run["id"], three_heartbeats)
+    assert third - first < 15  # the timeout; the SDK's default spaces two gaps over 24 s
+
+
 def test_a_cancelled_workflow_leaves_its_run_to_the_next_attempt(office, on_temporal, clerk, batch):
     answer, path = threading.Event(), office.file("write a")
     office.model.fault = lambda _: office.writes() and not answer.wait(120) and None
@@ -130,7 +147,9 @@ def test_a_budget_holds_runs_back_and_a_worker_needs_the_same_store(office, on_t
     held = batch(office.file(*"abc"), *on_temporal, "--token-budget", 20, "--concurrency", 1)
     assert (held.statuses, office.model.requests) == (["done", "done", "skipped"], 2)
     office.settings["CALLGATE_STORE"] = f"sqlite:///{office.folder / 'other.db'}"
-    assert "the same store" in batch(office.file("d"), *on_temporal).results[0]["error"]
+    elsewhere = batch(office.file("d", " "), *on_temporal)
+    assert ["the same store" in result["error"] for result in elsewhere.results] == [True]
+    assert "Line 2: " in elsewhere.stderr
 
 
 def test_a_server_that_is_not_there_is_one_line(office, clerk):

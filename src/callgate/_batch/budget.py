@@ -1,46 +1,40 @@
 """What a batch has spent, in all its attempts."""
 
+from collections.abc import Iterable
 from decimal import Decimal
-from typing import Any, Self
+from typing import TypeVar
 
-import sqlalchemy as sa
+from callgate import Limits, Usage
 
-from callgate import Limits, Store, Usage
-from callgate._seams import exhausted, runs
+N = TypeVar("N", int, Decimal)
 
 
 class Budget:
-    def __init__(self, limits: Limits) -> None:
-        self.limits = limits
-        self.spent = Usage()
-        """Only `total_tokens` and `cost` are kept."""
+    """A total is `None` once any part of it is unknown."""
 
-    @classmethod
-    def after(cls, store: Store, prefix: str, limits: Limits) -> Self:
-        """With all that the runs of this prefix have used, wherever they stand in the file."""
-        budget = cls(limits)
-        used = sa.select(runs.c.total_tokens, runs.c.cost).where(
-            runs.c.id.startswith(prefix),
-            runs.c.parent.is_(None),  # a parent's usage includes its sub-agents'
-        )
-        with store._database.reading(slow=True) as connection:
-            for tokens, cost in connection.execute(used.execution_options(yield_per=1000)):
-                budget.add(Usage(total_tokens=tokens, cost=cost and Decimal(cost)), Usage())
-        return budget
+    def __init__(self, limits: Limits, so_far: Iterable[Usage]) -> None:
+        self._limits = limits
+        self.tokens: int | None = 0
+        self.cost: Decimal | None = Decimal(0)
+        for usage in so_far:
+            self.add(usage, Usage())
 
     def add(self, now: Usage, before: Usage) -> None:
-        """Count what a run has used since `before`. An unknown figure makes the total unknown."""
-        totals: dict[str, Any] = {}
-        for name in ("total_tokens", "cost"):
-            total, new, old = (getattr(usage, name) for usage in (self.spent, now, before))
-            totals[name] = None if None in (total, new, old) else total + new - old
-        self.spent = Usage(**totals)
+        """Count what a run has used since `before`."""
+        self.tokens = _grown(self.tokens, now.total_tokens, before.total_tokens)
+        self.cost = _grown(self.cost, now.cost, before.cost)
 
     @property
     def problem(self) -> str | None:
         """Why nothing more may start, if so."""
-        if not (reason := exhausted(self.spent, self.limits)):
-            return None
-        if (self.spent.cost if reason == "cost" else self.spent.total_tokens) is None:
-            return f"The budget cannot be kept, as the {reason} of a reply could not be told."
-        return "The budget is spent."
+        limits = {"tokens": self._limits.tokens, "cost": self._limits.cost}
+        for (name, most), spent in zip(limits.items(), (self.tokens, self.cost), strict=True):
+            if most and spent is None:
+                return f"The budget cannot be kept, as the {name} of a reply could not be told."
+            if most and spent and spent >= Decimal(str(most)):
+                return "The budget is spent."
+        return None
+
+
+def _grown(total: N | None, now: N | None, before: N | None) -> N | None:
+    return None if total is None or now is None or before is None else total + now - before

@@ -5,8 +5,6 @@ import time
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from callgate._seams import LONGEST_WAIT
-
 _PAUSE_SECONDS = 1.0  # where the provider names none
 _FIRST_GAP, _WIDEST_GAP = 0.02, 10.0
 _HALF_LIFE_SECONDS = 10.0
@@ -33,7 +31,8 @@ class Pace:
     The gap between them doubles with each such pause, and shrinks again while there is none.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, longest_wait: float) -> None:
+        self._longest_wait = longest_wait
         self._lanes: defaultdict[str, _Lane] = defaultdict(_Lane)
 
     async def wait(self, origin: str) -> None:
@@ -44,7 +43,7 @@ class Pace:
                 lane.last_request = time.monotonic()
 
     def slow_down(self, origin: str, seconds: float | None) -> None:
-        if seconds is not None and seconds > LONGEST_WAIT:  # the run falls back or fails at once
+        if seconds is not None and seconds > self._longest_wait:  # the run falls back or fails
             return
         lane, now = self._lanes[origin], time.monotonic()
         if now >= lane.paused_until:  # the requests that were under way count as one

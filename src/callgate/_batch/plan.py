@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from callgate import UsageError
+from callgate import Agent
+from callgate._batch.kernel import Options
 from callgate._batch.records import BadLine, Record, read_records
-from callgate._seams import Options, Runner, SavedRun, new_run, user_of
 
 _COUNT = "INSERT INTO seen VALUES (?, 1) ON CONFLICT DO UPDATE SET n = n + 1 RETURNING n"
 
@@ -20,8 +20,15 @@ _COUNT = "INSERT INTO seen VALUES (?, 1) ON CONFLICT DO UPDATE SET n = n + 1 RET
 class Job:
     line: int
     id: str | int
-    run: SavedRun
-    """As it would begin. It may be in the store already."""
+    run_id: str
+    """The run may be in the store already."""
+    question: str
+    context: Mapping[str, Any]
+    variables: Mapping[str, Any]
+
+    @property
+    def options(self) -> Options:
+        return Options(context=self.context, variables=self.variables, run_id=self.run_id)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,7 +39,7 @@ class Plan:
     attempts. Changing how ids are made would repeat the writes of every unfinished batch.
     """
 
-    runner: Runner
+    agent: Agent
     path: Path
     encoding: str
     name: str
@@ -44,7 +51,7 @@ class Plan:
     @property
     def prefix(self) -> str:
         """What the ids of all the batch's runs start with."""
-        return _digest(self.runner.settings.name, self.name)[:12]
+        return _digest(self.agent.name, self.name)[:12]
 
     def __iter__(self) -> Iterator[Job | BadLine]:
         # A database without a name is a temporary file, so memory does not grow with the batch.
@@ -53,8 +60,6 @@ class Plan:
             for record in read_records(self.path, self.encoding):
                 try:
                     yield record if isinstance(record, BadLine) else self._job(record, seen)
-                except UsageError as error:
-                    yield BadLine(record.line, str(error))
                 except RecursionError:
                     yield BadLine(record.line, "It is nested too deeply.")
 
@@ -62,12 +67,12 @@ class Plan:
         given = {**self.context, **record.context}
         context = {k: v for k, v in {**self.default_context, **given}.items() if v != ""}
         name = None if record.id is None else str(record.id)
-        said = _digest(name, record.question, user_of(context), given, record.variables)
+        user = None if context.get("user") is None else str(context["user"])
+        said = _digest(name, record.question, user, given, record.variables)
         (times,) = seen.execute(_COUNT, [bytes.fromhex(said)[:16]]).fetchone()
         run_id = self.prefix + _digest(said, times)[:20]
-        options = Options(context=context, variables=record.variables, run_id=run_id)
-        run = new_run(self.runner.settings, self.runner.prompt, record.question, options)
-        return Job(record.line, record.line if record.id is None else record.id, run)
+        shown = record.line if record.id is None else record.id
+        return Job(record.line, shown, run_id, record.question, context, record.variables)
 
 
 def _digest(*parts: object) -> str:

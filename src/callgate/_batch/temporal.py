@@ -17,25 +17,17 @@ from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 from temporalio.service import RPCError, RPCStatusCode
 from temporalio.worker import Worker
 
-from callgate import CallgateError, Run, RunNotFoundError, StoreError
-from callgate._batch.batch import explained
+from callgate import Agent, CallgateError, Run, RunNotFoundError, StoreError, UsageError
+from callgate._batch import kernel
+from callgate._batch.batch import ENDED, explained, stored
 from callgate._batch.pace import Pace
-from callgate._seams import (
-    PACER,
-    Caller,
-    HandOver,
-    RunExistsError,
-    Runner,
-    SavedRun,
-    TransientError,
-    run_view,
-)
+from callgate._batch.plan import Job
 from callgate._util.logs import logger
 
 _ACTIVITY = "callgate.resume"
 _GIVE_UP_AFTER = timedelta(days=7)
-_HEARTBEAT_SECONDS = 2
-_DEAD_AFTER = timedelta(seconds=15)  # by then a dead worker's hold has lapsed too
+_HEARTBEAT = timedelta(seconds=2)
+_DEAD_AFTER = timedelta(seconds=15)  # by then a dead worker's lease has lapsed too
 _RETRIES = RetryPolicy(maximum_interval=timedelta(seconds=60))
 _LOOK_AGAIN = timedelta(seconds=2), timedelta(minutes=15)  # for a decision: at least, at most
 _CONNECT_SECONDS = 30
@@ -78,51 +70,50 @@ class TemporalError(StoreError):
     """Like a failure of the store, it ends the whole attempt."""
 
 
-class Workers:
+class TemporalRunner:
     """The batch's side: it queues runs, and waits for them."""
 
-    def __init__(self, client: Client, runner: Runner) -> None:
-        self._client, self._runner = client, runner
+    def __init__(self, client: Client, agent: Agent) -> None:
+        self._client, self._agent = client, agent
         self._all_queued = False
 
-    async def queue_all(self, runs: Iterable[SavedRun]) -> None:
-        async def take(shared: Iterator[SavedRun]) -> None:
-            for run in shared:
-                await self._queue(run)
+    async def queue_all(self, jobs: Iterable[Job]) -> None:
+        async def take(shared: Iterator[Job]) -> None:
+            for job in shared:
+                with suppress(UsageError):  # `work` raises it again, in the file's order
+                    await self._queue(job)
 
-        await asyncio.gather(*map(take, [iter(runs)] * _QUEUED_AT_ONCE))
+        await asyncio.gather(*map(take, [iter(jobs)] * _QUEUED_AT_ONCE))
         self._all_queued = True
 
-    async def work(self, run: SavedRun, hand_over: HandOver) -> Run:
-        if not self._all_queued:
-            await self._queue(run)
-        ending = asyncio.create_task(self._ending(run.id))
+    async def work(self, job: Job, suspend: asyncio.Event) -> Run:
+        if not (self._all_queued and await stored(self._agent, job)):
+            await self._queue(job)
+        ending = asyncio.create_task(self._ending(job.run_id))
         try:
             while True:
                 # A paused run's workflow goes on, so only the store tells of a pause.
                 over, _ = await asyncio.wait([ending], timeout=_POLL_SECONDS)
-                saved = await self._runner.find(run.id, Caller())
-                if saved.has_ended or saved.status == "paused" or hand_over.wanted:
-                    return run_view(saved)
+                run = await self._agent.aload(job.run_id)
+                if run.status in (*ENDED, "paused") or suspend.is_set():
+                    return run
                 if over:
                     problem = _ENDINGS.get(ending.result(), "Its workflow was ended or timed out.")
-                    raise _NotFinishedError(problem, run_view(saved))
+                    raise _NotFinishedError(problem, run)
         finally:
             if not ending.cancel():
                 ending.exception()
 
-    async def _queue(self, run: SavedRun) -> None:
-        try:
-            await self._runner.enqueue(run)
-        except RunExistsError:
-            if (await self._runner.find(run.id, Caller())).has_ended:
-                return
+    async def _queue(self, job: Job) -> None:
+        is_new = await kernel.enqueue(self._agent, job.question, job.options)
+        if not is_new and (await self._agent.aload(job.run_id)).status in ENDED:
+            return
         with _plain_errors():
             await self._client.start_workflow(
                 RunWorkflow.run,
-                run.id,
-                id=run.id,
-                task_queue=_task_queue(self._runner),
+                job.run_id,
+                id=job.run_id,
+                task_queue=_task_queue(self._agent),
                 id_conflict_policy=WorkflowIDConflictPolicy.USE_EXISTING,
             )
 
@@ -143,41 +134,40 @@ class _NotFinishedError(CallgateError):
 
 
 class _Activity:
-    def __init__(self, runner: Runner) -> None:
-        self._runner, self._pace = runner, Pace()
+    def __init__(self, agent: Agent) -> None:
+        self._agent, self._pace = agent, Pace(kernel.LONGEST_WAIT)
         self._last_outage = ""
 
     @activity.defn(name=_ACTIVITY)
     async def resume(self, run_id: str) -> str:
-        hand_over = HandOver()
-        working = asyncio.create_task(self._attempt(run_id, hand_over))
+        suspend = asyncio.Event()
+        working = asyncio.create_task(self._attempt(run_id, suspend))
         while not working.done():
             try:
-                if not (await asyncio.wait([working], timeout=_HEARTBEAT_SECONDS))[0]:
+                if not (await asyncio.wait([working], timeout=_HEARTBEAT.seconds))[0]:
                     activity.heartbeat()
             except asyncio.CancelledError:  # passing this on would interrupt the run for good
-                hand_over.request()
+                suspend.set()
         status, delay = working.result()
         if status in ("paused", "running", "waiting"):
             benign = ApplicationErrorCategory.BENIGN
             raise ApplicationError(status, type=status, next_retry_delay=delay, category=benign)
         return status
 
-    async def _attempt(self, run_id: str, hand_over: HandOver) -> tuple[str, timedelta | None]:
+    async def _attempt(self, run_id: str, suspend: asyncio.Event) -> tuple[str, timedelta | None]:
         """A status, and when to look again. An error's words may quote the run, and stay here."""
-        PACER.set(self._pace)
         try:
-            run = await self._runner.resume(run_id, {}, Caller(hand_over=hand_over))
+            run = await kernel.resume(self._agent, run_id, pacer=self._pace, suspend=suspend)
         except RunNotFoundError:
             return "missing", None
-        except (TransientError, StoreError) as error:
+        except (kernel.TransientError, StoreError) as error:
             if str(error) != self._last_outage:
                 self._last_outage = str(error)
                 logger.warning("%s Temporal will try again.", error)
             seconds = getattr(error, "wait", None)
             return "waiting", timedelta(seconds=min(seconds, 3600)) if seconds else None
         except Exception as error:
-            logger.warning("Run %s failed: %s", run_id, explained(error))
+            logger.warning("Run %s failed: %s", run_id, explained(error, {}))
             return "failed", None
         if run.status == "paused":
             waited = datetime.now(UTC) - activity.info().scheduled_time
@@ -185,20 +175,22 @@ class _Activity:
         return run.status, _LOOK_AGAIN[0]
 
 
-def worker(client: Client, runner: Runner, concurrency: int) -> Worker:
+def worker(client: Client, agent: Agent, concurrency: int) -> Worker:
     """Its shutdown cancels the activities, and waits while they let go of their runs."""
     return Worker(
         client,
-        task_queue=_task_queue(runner),
+        task_queue=_task_queue(agent),
         workflows=[RunWorkflow],
-        activities=[_Activity(runner).resume],
+        activities=[_Activity(agent).resume],
         max_concurrent_activities=concurrency,
+        # Left alone, the SDK holds a heartbeat back for 80% of the timeout.
+        max_heartbeat_throttle_interval=_HEARTBEAT,
         max_cached_workflows=0,  # a cached one would wait for its worker, were that to die
     )
 
 
-def _task_queue(runner: Runner) -> str:
-    return f"callgate-{runner.settings.name}"
+def _task_queue(agent: Agent) -> str:
+    return f"callgate-{agent.name}"
 
 
 @contextmanager

@@ -63,7 +63,7 @@ def register(app: typer.Typer, script: Script) -> None:
             if model or engine:
                 say("The workers choose the model and the engine.", style="yellow", err=True)
         plan = Plan(
-            runner=script.agent(model=model, engine=engine)._runner(),
+            agent=script.agent(model=model, engine=engine),
             path=file,
             encoding=encoding,
             name=name or str(file.resolve()),
@@ -86,7 +86,7 @@ def register(app: typer.Typer, script: Script) -> None:
         from callgate._cli.batch_process import run_worker
 
         _require_temporal()
-        run_worker(script.agent(model=model, engine=engine)._runner(), temporal, concurrency)
+        run_worker(script.agent(model=model, engine=engine), temporal, concurrency)
 
 
 def _require_temporal() -> None:

@@ -8,18 +8,19 @@ import threading
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import aclosing, contextmanager, redirect_stdout
+from dataclasses import replace
 from functools import partial
 from typing import TextIO
 
 from tqdm import tqdm  # type: ignore[import-untyped]
 
-from callgate import CallgateError, Limits, Store, UsageError
-from callgate._batch.batch import Batch, Here, Place, Result
+from callgate import Agent, CallgateError, Limits, Store, UsageError
+from callgate._batch.batch import Batch, LocalRunner, Result, Runner
 from callgate._batch.budget import Budget
+from callgate._batch.kernel import usages
 from callgate._batch.plan import Job, Plan
 from callgate._batch.records import BadLine, Record, read_records
 from callgate._cli.common import printable, program, say
-from callgate._seams import Runner, has_price
 from callgate._util.background import in_thread
 
 _EXIT_CODES = {"bad": 1, "failed": 1, "skipped": 4, "stopped": 4, "paused": 3}  # the first wins
@@ -30,13 +31,15 @@ def run_batch(
     plan: Plan, store: Store, limits: Limits, concurrency: int, temporal: str | None
 ) -> int:
     """Returns the exit code."""
-    total, budget = _survey(plan), Budget.after(store, plan.prefix, limits)
+    total, budget = _survey(plan), Budget(limits, usages(store, plan.prefix))
     counts: Counter[str] = Counter()
     out = sys.stdout
+    if temporal is None:
+        _check_model(plan.agent, limits)
 
-    async def work() -> None:
-        place = await _place(plan, total, limits, temporal)
-        batch = Batch(plan.runner, place, budget, concurrency)
+    async def work() -> tuple[int, bool]:
+        runner = await _runner(plan, total, limits, temporal)
+        batch = Batch(plan.agent, runner, budget, concurrency)
         with _on_signal(batch.suspend) as signalled, _bar("Answering", total) as bar:
             async with aclosing(batch.results(plan)) as results:
                 async for result in results:
@@ -44,53 +47,58 @@ def run_batch(
                     # A reader that is slow to take it must not hold up the calls under way.
                     await in_thread(partial(_report, result, out))
                     bar.update()
-        counts["interrupted"] = signalled.is_set()
+        return batch.reused, signalled.is_set()
 
     with redirect_stdout(sys.stderr):  # a verbose agent, or a tool that prints
-        asyncio.run(work())
-    interrupted = counts.pop("interrupted")
-    _sum_up(counts, Budget.after(store, plan.prefix, limits))  # with what other processes spent
+        reused, interrupted = asyncio.run(work())
+    _sum_up(counts, Budget(limits, usages(store, plan.prefix)))  # with what other processes spent
+    if reused:
+        say(f"{reused:,} came from an earlier attempt. A new --name asks afresh.", err=True)
     if interrupted:
         say("Interrupted. Repeat the command to get the rest.", err=True)
         return 130
     return next((code for status, code in _EXIT_CODES.items() if counts[status]), 0)
 
 
-def run_worker(runner: Runner, address: str, concurrency: int) -> None:
+def run_worker(agent: Agent, address: str, concurrency: int) -> None:
     from callgate._batch.temporal import connect, worker
 
     async def work() -> None:
-        working = worker(await connect(address), runner, concurrency)
+        working = worker(await connect(address), agent, concurrency)
         stopping: list[asyncio.Task[None]] = []
         with _on_signal(lambda: stopping.append(asyncio.create_task(working.shutdown()))):
-            say(f"Taking runs of {runner.settings.name} from {address}.", err=True)
+            say(f"Taking runs of {agent.name} from {address}.", err=True)
             try:
                 await working.run()
             except RuntimeError as error:  # such as a namespace that does not exist
                 raise CallgateError(f"Temporal failed: {error}") from None
 
-    runner.parts()
+    agent.warm()
     asyncio.run(work())
 
 
-async def _place(plan: Plan, total: int, limits: Limits, temporal: str | None) -> Place:
-    runner = plan.runner
+def _check_model(agent: Agent, limits: Limits) -> None:
+    """So that a missing key or price is one error, and not one a line."""
+    agent.warm()
+    try:
+        if limits.cost:
+            agent.replace(limits=replace(agent.limits, cost=limits.cost)).warm()
+    except UsageError as error:
+        problem = str(error).replace("Limits.cost", "--budget")
+        raise UsageError(f"{problem} Or use --token-budget.") from None
+
+
+async def _runner(plan: Plan, total: int, limits: Limits, temporal: str | None) -> Runner:
     if temporal is None:
-        for provider, model in runner.parts()[0].identities if limits.cost else ():
-            if not has_price(provider, model, runner.settings.prices or {}):
-                raise UsageError(
-                    f"--budget needs a price for {model!r}. Give one in Agent(prices=...), "
-                    "or use --token-budget."
-                )
-        return Here(runner)
+        return LocalRunner(plan.agent)
 
-    from callgate._batch.temporal import Workers, connect
+    from callgate._batch.temporal import TemporalRunner, connect
 
-    workers = Workers(await connect(temporal), runner)
+    workers = TemporalRunner(await connect(temporal), plan.agent)
     if not (limits.cost or limits.tokens):  # a budget lets runs out only as others end
         with _bar("Queueing", total) as bar:
             counted = (job for job in plan if bar.update() or True)
-            await workers.queue_all(job.run for job in counted if isinstance(job, Job))
+            await workers.queue_all(job for job in counted if isinstance(job, Job))
     say(f"Waiting for `{program()} worker --temporal {temporal}`.", err=True)
     return workers
 
@@ -122,10 +130,9 @@ def _report(result: Result | BadLine, out: TextIO) -> None:
 
 
 def _sum_up(counts: Counter[str], budget: Budget) -> None:
-    spent = budget.spent
     facts = [f"{count:,} {status}" for status, count in counts.most_common()] or ["No records"]
-    facts += [f"{spent.total_tokens:,} tokens"] if spent.total_tokens else []
-    facts += [f"${spent.cost:.4f}"] if spent.cost else []
+    facts += [f"{budget.tokens:,} tokens"] if budget.tokens else []
+    facts += [f"${budget.cost:.4f}"] if budget.cost else []
     say(f"{', '.join(facts)}.", err=True)
     if counts["paused"]:
         say(f"`{program()} pending` lists the calls that wait for a decision.", err=True)
