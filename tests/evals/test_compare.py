@@ -191,7 +191,8 @@ def test_an_unknown_variant_is_one_line(command, flag):
     ],
 )
 def test_what_each_agent_does_with_a_fault(desk, fault, stock, textbook, code):
-    comparison = compare(Agent(desk.tools, model="openai:never-loaded"), "keyboard", fault=fault)
+    tools = [policy(authorize=lambda context, arguments: True)(each) for each in desk.tools]
+    comparison = compare(Agent(tools, model="openai:never-loaded"), "keyboard", fault=fault)
     assert stock in comparison.endings["stock executor"]
     assert textbook in comparison.endings["textbook loop"]
     for run in comparison.runs.values():

@@ -12,6 +12,7 @@ from callgate import Limits, ModelError, Price, cli
 from callgate.testing import ScriptedModel, call
 
 MOUSE = call("price", product="Myszka")
+REFUND = call("refund", amount=1)
 CRASH, UNKNOWN = call("price", product="crash"), call("price", product="nothing")
 
 
@@ -59,6 +60,9 @@ def report(result):
         ("calls: [refund]", [call("refund", amount=1)], []),
         ("contains: []", [call("refund", amount=1)], ["ended paused"]),
         ("status: paused", ["OK"], ["ended done"]),
+        ("approve: refund", [REFUND, call("refund", amount=2), "OK"], []),
+        ("approve: note", [call("note", text="a"), "OK"], ["no call of note waited for approval"]),
+        ("decline: refund\n  calls: refund", [REFUND, "OK"], []),
     ],
 )
 def test_expectations(evaluate, expectation, replies, problems):
@@ -88,6 +92,20 @@ def test_no_kind_of_tool_hook_or_store_is_touched(evaluate, desk, engine, tmp_pa
     assert [c["outcome"] for c in report(result)["conversations"][0]["calls"]] == ["ok"] * 4
     assert desk.ran == [("price", "Myszka")]
     assert not [*tmp_path.glob("*.db"), *Path(os.environ["XDG_DATA_HOME"]).iterdir()]
+
+
+def test_a_decided_turn_goes_on_and_the_write_is_simulated(evaluate, desk, engine):
+    text = """
+    - turns:
+        - {ask: Refund, decline: refund, contains: sorry}
+        - {ask: Please, approve: refund, calls: [{tool: refund, outcome: ok}], contains: paid}
+    - {ask: Refund, approve: refund, results: {refund: Paid in full.}}
+    """
+    model = ScriptedModel([REFUND, "Sorry.", REFUND, "Paid.", REFUND, "OK"])
+    assert evaluate(text, [], "--engine", engine, model=model).exit_code == 0
+    declined, simulated, given = (request.messages[-1].text for request in model.requests[1::2])
+    assert (json.loads(declined)["code"], json.loads(simulated)["simulated"]) == ("DECLINED", True)
+    assert (given, desk.ran) == ("Paid in full.", [])
 
 
 def test_the_model_is_offered_the_real_definitions(evaluate, command):
@@ -156,6 +174,8 @@ def test_a_file_saved_on_windows_reads_the_same(evaluate, encoding):
         ("- ask: Hi\n  contain: a", "contain: unknown key"),
         ("- ask: Hi\n  contains:", "contains"),
         ("- calls: [price]", "ask"),
+        ("- {ask: Hi, approve: refnud}", "'refnud'"),
+        ("- {ask: Hi, approve: refund, decline: refund}", "both approve and decline"),
         ("- {ask: Hi, calls: [{tool: price, outcome: fine}]}", "'ok'"),
         ("- {ask: Hi, calls: [{tool: price, arguments: {product: {has: a}}}]}", "product > has"),
         ("- ask: Hi\n  forbidden: [refnud]", "'refnud'"),

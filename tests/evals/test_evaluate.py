@@ -8,7 +8,7 @@ from decimal import Decimal
 import pytest
 from langchain_core.prompts import ChatPromptTemplate
 from langchain_core.tools import tool
-from pydantic import BaseModel
+from pydantic import BaseModel, SecretStr
 
 from callgate import Agent, Limits, ModelError, RunNotFoundError, UsageError, compare, evaluate
 from callgate.testing import ScriptedModel, call
@@ -120,6 +120,21 @@ def test_a_sub_agent_is_sandboxed_and_its_calls_are_judged(desk):
     cases = [{"ask": "Hi", "calls": "price", "forbidden": "note"}, {"ask": "Hi", "calls": "refund"}]
     assert column(evaluate(outer, cases).rows, "problems") == [["called note"], []]
     assert desk.ran == [("price", "mouse")]
+
+
+def test_a_sub_agent_s_call_can_be_approved_for_a_caller_with_a_secret(desk):
+    inner = Agent(
+        desk.tools, name="clerk", model=ScriptedModel([call("refund", amount=1), "Paid."])
+    )
+    model = ScriptedModel([call("clerk", input="Refund."), "OK"])
+    outer = Agent([inner.as_tool(description="A clerk.")], model=model)
+    context = {"user": "ann", "token": SecretStr("sesame")}
+    [row] = evaluate(outer, [{"ask": "Hi", "approve": "refund"}], context=context).rows
+    assert [(each["name"], each["outcome"]) for each in row["calls"]] == [
+        ("clerk", "ok"),
+        ("refund", "ok"),
+    ]
+    assert (row["passed"], row["answers"], desk.ran) == (True, ["OK"], [])
 
 
 def test_a_paused_trial_cannot_be_resumed_on_the_original_agent(desk):

@@ -3,20 +3,21 @@
 import time
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, get_args
+from typing import Any
+
+from langchain_core.tools import BaseTool
 
 from callgate import Agent, ModelError, UsageError
 from callgate._evals.comparison import Comparison, Fault, ending
-from callgate._evals.recording import Recorder
-from callgate._evals.sandbox import Sandbox
-from callgate._seams import Context, EngineName, as_template
+from callgate._evals.kernel import ENGINES, Recording, as_template, policy_of, record
+from callgate._evals.sandbox import SIMULATED, Sandbox, StandIn, detached, middleware_of
 
 
 def compare(
     agents: Agent | Mapping[str, Agent],
     text: str,
     *,
-    context: Context | None = None,
+    context: Mapping[str, Any] | None = None,
     variables: Mapping[str, Any] | None = None,
     fault: Fault | None = None,
 ) -> Comparison:
@@ -56,23 +57,34 @@ def compare(
     return replace(comparison, note=f"Each side ran for itself. {sandbox.note}")
 
 
-def _engines(agent: Agent, text: str, context: Context | None) -> Comparison:
-    others = [engine for engine in get_args(EngineName) if engine != agent.engine]
+def _engines(agent: Agent, text: str, context: Mapping[str, Any] | None) -> Comparison:
+    others = [engine for engine in ENGINES if engine != agent.engine]
     note = f"The {agent.engine} ran, and the others were given the same replies and results."
+    if middleware_of(agent):
+        others, note = [], f"The {agent.engine} ran. The other engines take no middleware."
     comparison = Comparison(requests={}, endings={}, runs={}, seconds={}, note=note)
-    recorder = _record(comparison, agent.engine, agent, text, context)
+    agent = detached(agent, _safe_without_a_store)
+    recording = _record(comparison, agent.engine, agent, text, context)
     for other in others:
-        run, comparison.requests[other] = recorder.replay(agent.replace(engine=other), context)
+        comparison.requests[other] = []
+        run = recording.replay(agent.replace(engine=other), comparison.requests[other])
         comparison.runs[other], comparison.endings[other] = run, ending(run)
     return comparison
 
 
+def _safe_without_a_store(tool: BaseTool) -> BaseTool:
+    """Only the store knows what took effect once for a user, so such a write is simulated."""
+    rules = policy_of(tool)
+    if str(rules.once) == "user" and not rules.read_only:
+        return StandIn.of(tool, lambda _: SIMULATED)
+    return tool
+
+
 def _record(
-    into: Comparison, label: str, agent: Agent, text: str, context: Context | None
-) -> Recorder:
-    recorder, started = Recorder(), time.perf_counter()
-    into.requests[label] = recorder.requests
-    run = recorder.run(agent, text, context)
-    into.runs[label], into.endings[label] = run, ending(run)
+    into: Comparison, label: str, agent: Agent, text: str, context: Mapping[str, Any] | None
+) -> Recording:
+    into.requests[label], started = [], time.perf_counter()
+    recording = record(agent, text, context, into.requests[label])
+    into.runs[label], into.endings[label] = recording.run, ending(recording.run)
     into.seconds[label] = time.perf_counter() - started
-    return recorder
+    return recording

@@ -8,16 +8,21 @@ from dataclasses import replace
 from inspect import iscoroutine
 from typing import Any, TypeAlias
 
-from callgate import Agent, Call, ModelError, Run, UsageError, load_model
+from langchain_core.runnables import Runnable
+
+from callgate import Agent, Call, ModelError, Run, Store, UsageError, load_model
 from callgate._evals.evaluation import Evaluation, Row, mean, totals
 from callgate._evals.judge import problems
+from callgate._evals.kernel import FINAL_ANSWER, model_name
 from callgate._evals.sandbox import Sandbox, first_model, tool_names
 from callgate._evals.suite import Cases, Conversation, Suite, Turn, read_suite
-from callgate._seams import FINAL_ANSWER, Backend, Context, Model, call_view, user_of
 from callgate._util.background import wait
 
+Model: TypeAlias = Runnable[Any, Any] | str
 Models: TypeAlias = Sequence[Model] | Mapping[str, Model]
 Scorer: TypeAlias = Callable[[dict[str, Any], Run], Any]
+
+_ALL = 1_000_000
 
 
 def evaluate(
@@ -26,7 +31,7 @@ def evaluate(
     *,
     models: Models | None = None,
     scorer: Scorer | None = None,
-    context: Context | None = None,
+    context: Mapping[str, Any] | None = None,
     repeat: int = 1,
 ) -> Evaluation:
     """Play `cases` on each model. Only `read_only` tools really run, and nothing is stored.
@@ -46,7 +51,8 @@ def evaluate(
         raise UsageError("scorer must be a function of (case, run).")
     if not isinstance(repeat, int) or repeat < 1:
         raise UsageError(f"repeat must be a whole number above 0, not {repeat!r}.")
-    user_of(context)
+    if not isinstance(context, Mapping | None):
+        raise UsageError('The context must be a mapping, such as {"user": "ann@example.com"}.')
     suite = suite_for(agent, cases)
     for conversation in suite.conversations:
         conversation.context = {**suite.context, **(context or {}), **conversation.context}
@@ -70,7 +76,9 @@ def evaluate_all(
     for label, model in _loaded(models or [agent.model]).items():
         for number, conversation in enumerate(conversations, 1):
             player = sandbox.of(agent.replace(model=model), conversation.results)
-            rows.append({"model": label, **_play(player, conversation, scorer)})
+            with Store("sqlite://") as store:  # in memory, so that no play knows of another
+                played = _play(player.replace(store=store), store, conversation, scorer)
+            rows.append({"model": label, **played})
             tell(number, rows[-1])
     return Evaluation(rows=rows, note=sandbox.note)
 
@@ -86,13 +94,13 @@ def _loaded(models: Any) -> dict[str, Model]:
     for given, spec in labelled:
         spec = first_model(spec)
         model = load_model(spec) if isinstance(spec, str | None) else spec
-        identity = ":".join(Backend(model).identities[0])
+        identity = model_name(model)
         label = str(given or (spec if isinstance(spec, str) else identity))
         loaded[f"{label} #{len(loaded) + 1}" if label in loaded else label] = model
     return loaded
 
 
-def _play(agent: Agent, conversation: Conversation, scorer: Scorer | None) -> Row:
+def _play(agent: Agent, store: Store, conversation: Conversation, scorer: Scorer | None) -> Row:
     runs: list[Run] = []
     calls: list[Call] = []
     found: list[str] = []
@@ -104,12 +112,14 @@ def _play(agent: Agent, conversation: Conversation, scorer: Scorer | None) -> Ro
         started, failure = time.perf_counter(), None
         try:
             run = agent.run(turn.ask, **options)
+            while decisions := _decisions(turn, run):
+                run = agent.resume(run.id, decisions, context=conversation.context)
         except ModelError as error:
             if error.run is None:  # the model cannot be set up, so no conversation could pass
                 raise
             run, failure = error.run, f"the model failed: {error}"
         seconds += time.perf_counter() - started
-        made = list(_calls(agent, run.id))
+        made = list(_calls(store, run))
         wrong = [failure] if failure else list(problems(turn, replace(run, calls=made)))
         if scorer:
             score, complaints = (0.0, []) if failure else _score(scorer, turn, run)
@@ -132,13 +142,17 @@ def _play(agent: Agent, conversation: Conversation, scorer: Scorer | None) -> Ro
     }
 
 
-def _calls(agent: Agent, run_id: str, prefix: str = "") -> Iterator[Call]:
-    """A run's calls, with those of its sub-agents."""
-    saved = agent._runner().ledger().load(run_id)
-    for call in saved.calls.values() if saved else ():
-        yield replace(call_view(call), id=prefix + call.id)
-        if call.child:
-            yield from _calls(agent, call.child, f"{prefix}{call.id}/")
+def _decisions(turn: Turn, run: Run) -> dict[str, bool]:
+    named = (call for call in run.pending if call.name in (*turn.approve, *turn.decline))
+    return {call.id: call.name in turn.approve for call in named if run.status == "paused"}
+
+
+def _calls(store: Store, run: Run) -> Iterator[Call]:
+    """A run's own calls and then its sub-agents', under ids that are unique among them all."""
+    own = {asked["id"] for each in run.messages for asked in getattr(each, "tool_calls", ())}
+    yield from (replace(call, id=f"{run.id}/{call.id}") for call in run.calls if call.id in own)
+    for child in reversed(store.runs(parent=run.id, limit=_ALL)):
+        yield from _calls(store, child)
 
 
 def _score(scorer: Scorer, turn: Turn, run: Run) -> tuple[float | None, list[str]]:

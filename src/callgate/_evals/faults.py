@@ -1,7 +1,7 @@
 """A scripted faulty reply, given to the two textbook agents and to each of our engines."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any, get_args
 
@@ -13,15 +13,24 @@ from langchain_core.tools import BaseTool
 
 from callgate import Agent, ToolError, UsageError
 from callgate._evals.comparison import Comparison, Fault, ending
-from callgate._evals.recording import Json, Recorder, request_json
-from callgate._evals.sandbox import SIMULATED, StandIn
-from callgate._seams import Context, EngineName, as_template, definition, policy_of
+from callgate._evals.kernel import (
+    ENGINES,
+    Json,
+    as_template,
+    definition,
+    policy_of,
+    record,
+    request_json,
+)
+from callgate._evals.sandbox import SIMULATED, StandIn, middleware_of
 from callgate.testing import ScriptedModel
 
 _ANSWER = "(the scripted answer)"
 
 
-def compare_on_fault(agent: Agent, text: str, context: Context | None, fault: Fault) -> Comparison:
+def compare_on_fault(
+    agent: Agent, text: str, context: Mapping[str, Any] | None, fault: Fault
+) -> Comparison:
     if fault not in get_args(Fault):
         raise UsageError(f"The fault is one of {', '.join(get_args(Fault))}, not {fault!r}.")
     reply, sent = _faulty_reply(agent.tools, text, fault)
@@ -30,7 +39,7 @@ def compare_on_fault(agent: Agent, text: str, context: Context | None, fault: Fa
     ran: list[str] = []
 
     def answer(name: str, arguments: Json) -> str:
-        ran.append(f"{name} {json.dumps(arguments, ensure_ascii=False)}")
+        ran.append(f"{name} {json.dumps(arguments, ensure_ascii=False, default=str)}")
         if fault == "tool-error":
             raise ToolError("The service is down.")
         return SIMULATED
@@ -52,12 +61,14 @@ def compare_on_fault(agent: Agent, text: str, context: Context | None, fault: Fa
             request_json(request.messages, request.tools, tool_choice="auto")
             for request in model.requests
         ]
-    for engine in get_args(EngineName):
-        label, recorder = f"callgate {engine}", Recorder()
-        model = ScriptedModel([reply, _ANSWER])
-        ours = agent.replace(engine=engine, tools=tools, model=model, output_type=None)
-        comparison.runs[label] = run = recorder.run(ours, text, context)
-        comparison.requests[label] = recorder.requests
+    # Middleware may ask models of its own, and runs on one engine only.
+    bare = agent.replace(middleware=[]) if middleware_of(agent) else agent
+    bare = bare.replace(tools=tools, output_type=None, fallback=None, on_stop=None, verbose=False)
+    for engine in ENGINES:
+        label = f"callgate {engine}"
+        ours = bare.replace(engine=engine, model=ScriptedModel([reply, _ANSWER]))
+        comparison.requests[label] = []
+        comparison.runs[label] = run = record(ours, text, context, comparison.requests[label]).run
         close(label, ending(run))
     return comparison
 

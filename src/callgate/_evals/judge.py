@@ -5,9 +5,9 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 from callgate import Call, Run
+from callgate._evals.kernel import FINAL_ANSWER
 from callgate._evals.matching import equals, mentions
 from callgate._evals.suite import Contains, ExpectedCall, Turn
-from callgate._seams import FINAL_ANSWER
 
 _NOT_FAILED = ("ok", "pending", "queued", "declined")  # only the eval itself declines
 
@@ -20,6 +20,9 @@ def problems(turn: Turn, run: Run) -> Iterator[str]:
     if run.status != (turn.status or "done") and (turn.status or not waits_as_expected):
         yield f"ended {run.status}" + (f" ({run.reason})" if run.reason else "")
     yield from _unmet(expected, run.calls)
+    for name in (*turn.approve, *turn.decline):
+        if not any(call.name == name and call.approver for call in run.calls):
+            yield f"no call of {name} waited for approval"
     for call in run.calls:
         if (turn.calls == [] and call.name != FINAL_ANSWER) or call.name in turn.forbidden:
             yield f"called {call.name}"

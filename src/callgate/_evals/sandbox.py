@@ -2,19 +2,18 @@
 
 import json
 from collections.abc import Callable, Iterator, Mapping
-from copy import deepcopy
-from functools import cache
-from typing import Any, cast
+from copy import copy
+from typing import Any
 
 from langchain_core.tools import BaseTool
 
 from callgate import Agent
-from callgate._seams import SubAgent, policy_of
+from callgate._evals.kernel import policy_of, sub_agent
 
 SIMULATED = json.dumps({"status": "done", "simulated": True})
 
 Answer = Callable[[dict[str, Any]], object]
-"""Gets a call's arguments as they were sent."""
+"""Gets a call's arguments."""
 
 
 class StandIn(BaseTool):
@@ -25,7 +24,7 @@ class StandIn(BaseTool):
 
     @classmethod
     def of(cls, tool: BaseTool, answer: Answer) -> "StandIn":
-        kept = ("name", "description", "args_schema", "metadata", "return_direct")
+        kept = ("name", "description", "args_schema", "metadata", "return_direct", "extras")
         return cls(original=tool, answer=answer, **{key: getattr(tool, key) for key in kept})
 
     @property
@@ -35,11 +34,7 @@ class StandIn(BaseTool):
     def get_input_schema(self, config: Any = None) -> Any:
         return self.original.get_input_schema(config)
 
-    def _to_args_and_kwargs(self, tool_input: Any, tool_call_id: str | None) -> Any:
-        self._parse_input(deepcopy(tool_input), tool_call_id)  # fails where the real tool would
-        return (tool_input,), {}
-
-    def _run(self, arguments: dict[str, Any]) -> object:
+    def _run(self, /, *_: Any, **arguments: Any) -> object:
         return self.answer(arguments)
 
 
@@ -55,7 +50,7 @@ class Sandbox:
         def harmless(tool: BaseTool) -> BaseTool:
             if results and tool.name in results:
                 return StandIn.of(tool, lambda _: results[tool.name])
-            if policy_of(tool).read_only or isinstance(tool, SubAgent):
+            if policy_of(tool).read_only or sub_agent(tool):
                 return tool
             return StandIn.of(tool, lambda _: self._simulate(tool))
 
@@ -77,19 +72,38 @@ class Sandbox:
         return SIMULATED
 
 
-def detached(agent: Agent, change: Callable[[BaseTool], BaseTool] = lambda tool: tool) -> Agent:
-    """The agent and its sub-agents with no store, no hook, and no fallback for their models."""
+def detached(agent: Agent, change: Callable[[BaseTool], BaseTool]) -> Agent:
+    """The agent and its sub-agents with `change` applied to each tool, and with no store, no hook
+    and no fallback model."""
+    copies: dict[Agent, Agent] = {}  # an agent may be among its own tools
 
-    def apart(tool: BaseTool) -> BaseTool:
-        if not isinstance(tool, SubAgent):
+    def agent_copy(original: Agent) -> Agent:
+        if original not in copies:
+            model = first_model(original.model)
+            made = copies[original] = original.replace(
+                model=model, store=None, fallback=None, on_stop=None, verbose=False
+            )
+            made.tools = [tool_copy(tool) for tool in original.tools]
+            if middleware := middleware_of(original):
+                setattr(made, "middleware", [*map(middleware_copy, middleware)])  # noqa: B010
+        return copies[original]
+
+    def middleware_copy(original: Any) -> Any:
+        made = copy(original)
+        made.tools = [tool_copy(tool) for tool in getattr(original, "tools", ())]
+        return made
+
+    def tool_copy(original: BaseTool) -> BaseTool:
+        if (inner := sub_agent(tool := change(original))) is None:
             return tool
-        # Made at first need, since an agent may be among its own tools.
-        runner = cache(lambda: detached(_agent_of(tool), change)._runner())
-        return tool.model_copy(update={"runner": runner})
+        made = agent_copy(inner).as_tool(name=tool.name, description=tool.description)
+        return made.model_copy(update={k: getattr(tool, k) for k in ("metadata", "return_direct")})
 
-    tools = [apart(change(tool)) for tool in agent.tools]
-    model = first_model(agent.model)
-    return agent._apart(tools=tools, model=model, fallback=None, on_stop=None, verbose=False)
+    return agent_copy(agent)
+
+
+def middleware_of(agent: Agent) -> list[Any]:
+    return list(getattr(agent, "middleware", None) or ())
 
 
 def first_model(model: Any) -> Any:
@@ -97,12 +111,9 @@ def first_model(model: Any) -> Any:
 
 
 def tool_names(agent: Agent, seen: tuple[Agent, ...] = ()) -> Iterator[str]:
-    """Those of its sub-agents too."""
-    for tool in () if agent in seen else agent.tools:
+    """Those of its middleware and its sub-agents too."""
+    added = (tool for each in middleware_of(agent) for tool in getattr(each, "tools", ()))
+    for tool in () if agent in seen else (*agent.tools, *added):
         yield tool.name
-        if isinstance(tool, SubAgent):
-            yield from tool_names(_agent_of(tool), (*seen, agent))
-
-
-def _agent_of(tool: SubAgent) -> Agent:
-    return cast(Agent, tool.runner().settings)
+        if inner := sub_agent(tool):
+            yield from tool_names(inner, (*seen, agent))

@@ -98,11 +98,19 @@ class Turn(_Strict):
     calls: Annotated[list[ExpectedCall], BeforeValidator(_listed)] | None = None
     """An empty list expects no call at all."""
     forbidden: Texts = []
+    approve: Texts = []
+    decline: Texts = []
     contains: Annotated[list[AnyOf], BeforeValidator(_listed)] = []
     omits: Texts = []
     status: Literal["done", "paused", "stopped"] | None = None
     expected: Any = None
     """For a scorer of the user's own."""
+
+    @model_validator(mode="after")
+    def _one_decision(self) -> Self:
+        if both := {*self.approve} & {*self.decline}:
+            raise ValueError(f"{min(both)} is under both approve and decline")
+        return self
 
 
 class Conversation(_Strict):
@@ -127,7 +135,8 @@ class Conversation(_Strict):
 
     def tool_names(self) -> set[str]:
         expected = (name for turn in self.turns for call in turn.calls or () for name in call.tool)
-        return {*expected, *self.results, *(name for turn in self.turns for name in turn.forbidden)}
+        listed = (name for t in self.turns for name in (*t.forbidden, *t.approve, *t.decline))
+        return {*expected, *listed, *self.results}
 
 
 class Suite(_Strict):
