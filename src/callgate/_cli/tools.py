@@ -67,7 +67,8 @@ def _describe(function: dict[str, Any], policy: Policy) -> None:
         "can change data": not policy.read_only,
         "needs approval": policy.approval is True,
         "may need approval": callable(policy.approval),
-        "once a run": policy.once,
+        "once a run": policy.once is True,
+        "once a user": str(policy.once) == "user",
         "checks the caller": policy.authorize is not None,
         "exclusive": policy.exclusive,
     }

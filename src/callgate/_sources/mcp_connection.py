@@ -27,7 +27,7 @@ from callgate import OutcomeUnknownError, ToolError
 from callgate._sources.credentials import Redactor
 from callgate._sources.mcp_transport import EXCHANGE, MOST_BYTES, Exchange, transport
 from callgate._sources.tool import AnswerTooLargeError, http_failure
-from callgate._util.background import _loop
+from callgate._util.background import background_loop
 from callgate._util.forks import after_fork
 
 T = TypeVar("T")
@@ -49,7 +49,7 @@ _inherited: list[object] = []
 
 async def in_background(coroutine: Coroutine[Any, Any, T]) -> T:
     """Await, from any loop, a coroutine that runs on the connection's. Cancelling reaches it."""
-    return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(coroutine, _loop()))
+    return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(coroutine, background_loop()))
 
 
 @dataclass(frozen=True, repr=False)

@@ -9,10 +9,11 @@ from langchain_core.tools import BaseTool
 from pydantic import Field
 
 from callgate import OutcomeUnknownError, ToolError, policy
-from callgate._seams import InvalidArgumentsError, Json, policy_of, validator
+from callgate._seams import InvalidArgumentsError, policy_of, validator
+from callgate._sources.keywords import Schema
 from callgate._util.background import wait
 
-Send: TypeAlias = Callable[[Json, RunnableConfig], Coroutine[Any, Any, Any]]
+Send: TypeAlias = Callable[[dict[str, Any], RunnableConfig], Coroutine[Any, Any, Any]]
 
 
 class AnswerTooLargeError(OutcomeUnknownError):
@@ -50,7 +51,7 @@ class RemoteTool(BaseTool):
             raise OutcomeUnknownError(f"{self.name} gave no answer in time.") from None
 
 
-def remote_tool(name: str, description: str, schema: Json, send: Send, reads: bool) -> BaseTool:
+def remote_tool(name: str, description: str, schema: Schema, send: Send, reads: bool) -> BaseTool:
     tool = RemoteTool(name=name, description=description, args_schema=schema, send=send)
     return (policy(read_only=True) if reads else policy(approval=True))(tool)
 

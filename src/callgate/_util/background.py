@@ -26,7 +26,7 @@ def _serve(loop: asyncio.AbstractEventLoop) -> None:
             loop.run_forever()
 
 
-def _loop() -> asyncio.AbstractEventLoop:
+def background_loop() -> asyncio.AbstractEventLoop:
     if os.getpid() not in _loops:
         loop = asyncio.new_event_loop()
         if _loops.setdefault(os.getpid(), loop) is loop:
@@ -56,10 +56,10 @@ def wait(coroutine: Coroutine[Any, Any, T]) -> T:
             over.set()
 
     try:  # Ctrl-C may come once the task is under way, but before its future is handed back
-        return asyncio.run_coroutine_threadsafe(watched(), _loop()).result()
+        return asyncio.run_coroutine_threadsafe(watched(), background_loop()).result()
     finally:
         if not over.is_set():
-            asyncio.run_coroutine_threadsafe(cancel(), _loop())
+            asyncio.run_coroutine_threadsafe(cancel(), background_loop())
             over.wait(_CLEAN_UP_SECONDS)
 
 
@@ -85,7 +85,7 @@ def iterate(items: AsyncGenerator[T, None]) -> Iterator[T]:
         elif threading.get_ident() == reader and threading.current_thread().name != _THREAD_NAME:
             wait(close())
         else:  # the garbage collector, perhaps in a thread that the clean-up needs
-            asyncio.run_coroutine_threadsafe(close(), _loop())
+            asyncio.run_coroutine_threadsafe(close(), background_loop())
 
 
 def in_thread(function: Callable[[], T]) -> asyncio.Future[T]:

@@ -20,7 +20,7 @@ ADVICE = {
     "write-without-approval": "these seem to change something, and nobody is asked."
     " Set policy(approval=True), or approval=False if that is meant.",
     "look-alike": "the model cannot tell these apart. Say how they differ, or keep one.",
-    "bad-name": "name a tool for what it does, as in get_order_status.",
+    "bad-name": "name a tool for what it does, as in get_weather.",
     "no-description": "say what the tool does and returns, and when to use it.",
     "vague-description": "say what the tool does and returns, and when to use it.",
     "no-when-not": "say when not to use the tool, or what to use instead.",
@@ -67,8 +67,7 @@ def _name(tool: BaseTool, arguments: Iterable[str]) -> Iterator[Finding]:
         yield Finding("bad-name", tool.name, f"some providers refuse the argument {odd[0]!r}")
     if not TOOL_NAME.fullmatch(tool.name):
         yield Finding("bad-name", tool.name, "providers take up to 64 of A-Z, a-z, 0-9, _ and -")
-    # After a verb, "return" is a thing that a shop has.
-    elif all(len(w) < 3 for w in concrete_words(tool.name)) and "_return" not in tool.name:
+    elif all(len(word) < 3 for word in concrete_words(tool.name)):
         yield Finding("bad-name", tool.name, "says nothing about what it does")
 
 

@@ -45,7 +45,7 @@ _EMPTY_WORDS = EVASIVE | _set(
     "data info information input output result value item object process perform"
     " run execute call work action operation task tool function func fn method util"
     " utility needed necessary appropriate relevant other my new main test foo bar tmp"
-    " description here get return request dane robi narzędzie"
+    " description here get request dane robi narzędzie"
 )
 _SYNONYMS = {
     **dict.fromkeys(("fetch", "retrieve", "lookup", "look", "read", "show", "return"), "get"),
@@ -92,7 +92,7 @@ def gist(description: str) -> frozenset[str]:
 
 
 def name_gist(name: str) -> tuple[str, ...]:
-    """Keeps order and plurals, which tell `usd_to_pln` from `pln_to_usd`, and one from many."""
+    """Keeps order and plurals, which tell `km_to_miles` from `miles_to_km`, and one from many."""
     return tuple(_SYNONYMS.get(word, word) for word in words(name) if word not in _PADDING)
 
 
