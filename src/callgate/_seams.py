@@ -1,85 +1,191 @@
 """All that the add-ons need of the kernel beyond its public names.
 
-Each name is imported at its first use, so that a command loads only the libraries that it needs.
+Outside the kernel, only this module may touch the private attributes of an `Agent` or a `Store`.
 """
 
-from typing import TYPE_CHECKING
+from __future__ import annotations
 
-from callgate._util.imports import lazy
+import asyncio
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from functools import partial
+from typing import TYPE_CHECKING, Any, cast
 
-_NAMES = {
-    "_core.arguments": "InvalidArgumentsError validator",
-    "_errors": "TooLongError",
-    "_core.ledger": "RunExistsError SavedCall SavedRun",
-    "_core.output": "FINAL_ANSWER",
-    "_core.patterns": "is_checkable",
-    "_core.policy": "Context Policy policy_of user_of",
-    "_core.records": "EngineName",
-    "_core.schema": "Json definition flattened mended",
-    "_core.view": "call_view run_view",
-    "_models.backend": "Backend PACER",
-    "_models.faults": "LONGEST_WAIT TransientError",
-    "_models.prices": "has_price",
-    "_models.request": "Request",
-    "_run.budget": "exhausted",
-    "_run.lease": "consult",
-    "_run.prompt": "as_template",
-    "_run.question": "Options new_run",
-    "_run.runner": "Runner",
-    "_run.caller": "Caller HandOver Watcher",
-    "_run.settings": "Model",
-    "_run.subagent": "SubAgent",
-    "_store.desk": "Allowance Desk Note as_of_now",
-    "_store.memory_desk": "MemoryDesk",
-    "_store.stats": "FLAGGED_ABOVE",
-    "_store.store": "default_url",
-    "_store.tables": "runs",
-}
+from langchain_core.messages import BaseMessage, convert_to_openai_messages
+from langchain_core.tools import BaseTool
+
+from callgate._core.arguments import InvalidArgumentsError, validator
+from callgate._core.ledger import RunExistsError, SavedCall, SavedRun
+from callgate._core.monitoring import FLAGGED_ABOVE
+from callgate._core.output import FINAL_ANSWER
+from callgate._core.patterns import is_checkable
+from callgate._core.policy import Context, Policy, policy_of, user_of
+from callgate._core.records import Run, Usage
+from callgate._core.schema import Json, definition, flattened, mended
+from callgate._errors import ToolError
+from callgate._models.backend import PACER, Backend
+from callgate._models.faults import LONGEST_WAIT, TransientError
+from callgate._models.request import Pacer, Request
+from callgate._run.caller import Caller, Watcher
+from callgate._run.prompt import as_template
+from callgate._run.question import Options, new_run
+from callgate._run.subagent import SubAgent
+from callgate._store.desk import Allowance, Desk, Note, as_of_now
+from callgate._store.memory_desk import MemoryDesk
+from callgate._util.background import wait
 
 if TYPE_CHECKING:
-    from callgate._core.arguments import InvalidArgumentsError as InvalidArgumentsError
-    from callgate._core.arguments import validator as validator
-    from callgate._core.ledger import RunExistsError as RunExistsError
-    from callgate._core.ledger import SavedCall as SavedCall
-    from callgate._core.ledger import SavedRun as SavedRun
-    from callgate._core.output import FINAL_ANSWER as FINAL_ANSWER
-    from callgate._core.patterns import is_checkable as is_checkable
-    from callgate._core.policy import Context as Context
-    from callgate._core.policy import Policy as Policy
-    from callgate._core.policy import policy_of as policy_of
-    from callgate._core.policy import user_of as user_of
-    from callgate._core.records import EngineName as EngineName
-    from callgate._core.schema import Json as Json
-    from callgate._core.schema import definition as definition
-    from callgate._core.schema import flattened as flattened
-    from callgate._core.schema import mended as mended
-    from callgate._core.view import call_view as call_view
-    from callgate._core.view import run_view as run_view
-    from callgate._errors import TooLongError as TooLongError
-    from callgate._models.backend import PACER as PACER
-    from callgate._models.backend import Backend as Backend
-    from callgate._models.faults import LONGEST_WAIT as LONGEST_WAIT
-    from callgate._models.faults import TransientError as TransientError
-    from callgate._models.prices import has_price as has_price
-    from callgate._models.request import Request as Request
-    from callgate._run.budget import exhausted as exhausted
-    from callgate._run.caller import Caller as Caller
-    from callgate._run.caller import HandOver as HandOver
-    from callgate._run.caller import Watcher as Watcher
-    from callgate._run.lease import consult as consult
-    from callgate._run.prompt import as_template as as_template
-    from callgate._run.question import Options as Options
-    from callgate._run.question import new_run as new_run
-    from callgate._run.runner import Runner as Runner
-    from callgate._run.settings import Model as Model
-    from callgate._run.subagent import SubAgent as SubAgent
-    from callgate._store.desk import Allowance as Allowance
-    from callgate._store.desk import Desk as Desk
-    from callgate._store.desk import Note as Note
-    from callgate._store.desk import as_of_now as as_of_now
-    from callgate._store.memory_desk import MemoryDesk as MemoryDesk
-    from callgate._store.stats import FLAGGED_ABOVE as FLAGGED_ABOVE
-    from callgate._store.store import default_url as default_url
-    from callgate._store.tables import runs as runs
-else:
-    __getattr__ = lazy(globals(), _NAMES)
+    from callgate._agent import Agent
+    from callgate._store.store import Store
+
+# Names that are passed on as they are: for tools and schemas, for runs, and for the service.
+__all__ = ["FINAL_ANSWER", "Json", "Policy", "definition", "policy_of"]
+__all__ += ["flattened", "is_checkable", "mended"]
+__all__ += ["FLAGGED_ABOVE", "LONGEST_WAIT", "Options", "TransientError", "as_template"]
+__all__ += ["Allowance", "Context", "Desk", "MemoryDesk", "Note", "as_of_now", "user_of"]
+
+
+# Tools and models
+
+
+def checked_arguments(tool: BaseTool, arguments: Json) -> Json:
+    """Validate arguments as the gate would. Raises `ToolError`."""
+    try:
+        return validator(tool, {})(arguments)
+    except InvalidArgumentsError as error:
+        raise ToolError(f"Invalid arguments for {tool.name}. {error}") from None
+
+
+def sub_agent(tool: BaseTool) -> Agent | None:
+    """The agent behind a tool that `Agent.as_tool` made."""
+    return cast("Agent", tool.runner().settings) if isinstance(tool, SubAgent) else None
+
+
+def model_name(model: Any) -> str:
+    """A chat model's `provider:name`."""
+    return ":".join(Backend(model).identities[0])
+
+
+# Runs that another process can take over
+
+
+async def run_until(
+    suspend: asyncio.Event, agent: Agent, question: str, options: Options, *, pacer: Pacer
+) -> Run:
+    """`Agent.arun`, which comes back `running` if `suspend` is set before it ends.
+
+    A `Handle` can be suspended too, but makes the model stream, which costs CPU for each token.
+    """
+    runner = agent._runner()
+    start = partial(runner.start, new_run(agent, runner.prompt, question, options))
+    return await _until(suspend, pacer, start, Caller(context=options.get("context")))
+
+
+async def resume_until(suspend: asyncio.Event, agent: Agent, run_id: str, *, pacer: Pacer) -> Run:
+    """The same for `Agent.aresume`."""
+    return await _until(suspend, pacer, partial(agent._runner().resume, run_id, {}), Caller())
+
+
+async def enqueue(agent: Agent, question: str, options: Options) -> bool:
+    """Store a run without starting it. `False` if one of this id exists."""
+    runner = agent._runner()
+    try:
+        await runner.enqueue(new_run(agent, runner.prompt, question, options))
+    except RunExistsError:
+        return False
+    return True
+
+
+async def _until(
+    suspend: asyncio.Event, pacer: Pacer, work: Callable[[Caller], Awaitable[Run]], caller: Caller
+) -> Run:
+    async def hand_over() -> None:
+        await suspend.wait()
+        caller.hand_over.request()
+
+    PACER.set(pacer)
+    watching = asyncio.create_task(hand_over())
+    try:
+        return await work(caller)
+    finally:
+        watching.cancel()
+
+
+# Recording a run's requests
+
+
+@dataclass(frozen=True)
+class Recording:
+    run: Run
+    replay: Callable[[Agent, list[Json]], Run]
+    """Gives another agent this run's replies and results, and adds its requests to the list. It
+    asks no model, and starts no tool."""
+
+
+def record(agent: Agent, text: str, context: Context | None, requests: list[Json]) -> Recording:
+    """Run the agent apart from any store, and add each request to `requests` as it is made."""
+
+    def play(player: Agent, saved: SavedRun, into: list[Json], *, again: bool = False) -> Run:
+        caller = Caller(context=context, watcher=_Recorder(into))
+        if again:
+            caller.hand_over.request()
+        run = wait(player._apart()._runner().start(saved, caller))
+        del into[len(first.messages) - 1 :]  # a step that a limit stopped was never sent
+        return run
+
+    def replay(other: Agent, into: list[Json]) -> Run:
+        calls = {call.id: replace(call) for call in first.calls.values()}
+        stored = replace(first, status="running", reason=None, calls=calls)
+        run = play(other, stored, into, again=True)  # a resume goes over all that is stored
+        if run.status == "running" and first.reason in ("tokens", "cost", "seconds"):
+            return replace(run, status="stopped", reason=first.reason)
+        return run
+
+    first = new_run(agent, agent._runner().prompt, text, {"context": context})
+    return Recording(play(agent, first, requests), replay)
+
+
+def request_json(messages: Sequence[BaseMessage], tools: Sequence[Json], **options: Any) -> Json:
+    """A request in OpenAI's form."""
+    return {"messages": convert_to_openai_messages(messages), "tools": list(tools), **options}
+
+
+class _Recorder(Watcher):
+    def __init__(self, requests: list[Json]) -> None:
+        self._requests = requests
+
+    def step(self, request: Request, calls: Sequence[SavedCall]) -> None:
+        self._requests.append(
+            request_json(
+                request.messages,
+                request.tools,
+                tool_choice=request.tool_choice or "auto",
+                parallel_tool_calls=request.parallel_tool_calls,
+            )
+        )
+
+
+# Reading a store
+
+
+def find_run(store: Store, run_id: str, **which: str | None) -> Run:
+    """A run of this `agent`, `user` and `conversation`. Raises `RunNotFoundError`."""
+    return store._run(run_id, **which)
+
+
+def count_to_forget(store: Store, **which: Any) -> int:
+    """How many runs `Store.forget` would delete, given all its keywords."""
+    return store._to_forget(**which)[1]
+
+
+def usages(store: Store, prefix: str) -> Iterator[Usage]:
+    """The tokens and cost of each run whose id starts so, without loading its messages."""
+    from callgate._store.tables import runs  # SQLAlchemy is slow to import
+
+    query = runs.select().with_only_columns(runs.c.total_tokens, runs.c.cost)
+    # A parent's usage includes its sub-agents'.
+    query = query.where(runs.c.id.startswith(prefix), runs.c.parent.is_(None))
+    with store._database.reading(slow=True) as connection:
+        for tokens, cost in connection.execute(query.execution_options(yield_per=1000)):
+            yield Usage(total_tokens=tokens, cost=cost and Decimal(cost))

@@ -17,11 +17,12 @@ from callgate import (
     Usage,
     UsageError,
 )
-from callgate._batch import kernel
 from callgate._batch.budget import Budget
 from callgate._batch.pace import Pace
 from callgate._batch.plan import Job
 from callgate._batch.records import BadLine
+from callgate._errors import TooLongError
+from callgate._seams import LONGEST_WAIT, TransientError, run_until
 from callgate._util.logs import log_exception
 
 MOST_FAILURES = 50
@@ -53,18 +54,18 @@ class Runner(Protocol):
 
 class LocalRunner:
     def __init__(self, agent: Agent) -> None:
-        self._agent, self._pace = agent, Pace(kernel.LONGEST_WAIT)
+        self._agent, self._pace = agent, Pace(LONGEST_WAIT)
 
     async def work(self, job: Job, suspend: asyncio.Event) -> Run:
         tries_left = _TRIES_AT_RATE_LIMIT
         while True:
             try:
-                return await kernel.run(
-                    self._agent, job.question, job.options, pacer=self._pace, suspend=suspend
+                return await run_until(
+                    suspend, self._agent, job.question, job.options, pacer=self._pace
                 )
-            except kernel.TransientError as error:
+            except TransientError as error:
                 tries_left -= 1
-                if not tries_left or error.status != 429 or (error.wait or 0) > kernel.LONGEST_WAIT:
+                if not tries_left or error.status != 429 or (error.wait or 0) > LONGEST_WAIT:
                     raise
 
 
@@ -144,7 +145,7 @@ class Batch:
             run, problem = getattr(error, "run", None), explained(error, job.context)
             # Runs that failed before don't count, so that each attempt gets further.
             self._failures += isinstance(error, ModelError) and not (
-                saved or isinstance(error, kernel.TooLongError)
+                saved or isinstance(error, TooLongError)
             )
             if self._failures >= MOST_FAILURES:
                 self._model_fault = f"The model failed {MOST_FAILURES} runs in a row."

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from callgate import Agent
-from callgate._batch.kernel import Options
 from callgate._batch.records import BadLine, Record, read_records
+from callgate._seams import Options
 
 _COUNT = "INSERT INTO seen VALUES (?, 1) ON CONFLICT DO UPDATE SET n = n + 1 RETURNING n"
 

@@ -18,10 +18,10 @@ from temporalio.service import RPCError, RPCStatusCode
 from temporalio.worker import Worker
 
 from callgate import Agent, CallgateError, Run, RunNotFoundError, StoreError, UsageError
-from callgate._batch import kernel
 from callgate._batch.batch import ENDED, explained, stored
 from callgate._batch.pace import Pace
 from callgate._batch.plan import Job
+from callgate._seams import LONGEST_WAIT, TransientError, enqueue, resume_until
 from callgate._util.logs import logger
 
 _ACTIVITY = "callgate.resume"
@@ -105,7 +105,7 @@ class TemporalRunner:
                 ending.exception()
 
     async def _queue(self, job: Job) -> None:
-        is_new = await kernel.enqueue(self._agent, job.question, job.options)
+        is_new = await enqueue(self._agent, job.question, job.options)
         if not is_new and (await self._agent.aload(job.run_id)).status in ENDED:
             return
         with _plain_errors():
@@ -135,7 +135,7 @@ class _NotFinishedError(CallgateError):
 
 class _Activity:
     def __init__(self, agent: Agent) -> None:
-        self._agent, self._pace = agent, Pace(kernel.LONGEST_WAIT)
+        self._agent, self._pace = agent, Pace(LONGEST_WAIT)
         self._last_outage = ""
 
     @activity.defn(name=_ACTIVITY)
@@ -157,10 +157,10 @@ class _Activity:
     async def _attempt(self, run_id: str, suspend: asyncio.Event) -> tuple[str, timedelta | None]:
         """A status, and when to look again. An error's words may quote the run, and stay here."""
         try:
-            run = await kernel.resume(self._agent, run_id, pacer=self._pace, suspend=suspend)
+            run = await resume_until(suspend, self._agent, run_id, pacer=self._pace)
         except RunNotFoundError:
             return "missing", None
-        except (kernel.TransientError, StoreError) as error:
+        except (TransientError, StoreError) as error:
             if str(error) != self._last_outage:
                 self._last_outage = str(error)
                 logger.warning("%s Temporal will try again.", error)

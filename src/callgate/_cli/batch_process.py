@@ -17,10 +17,10 @@ from tqdm import tqdm  # type: ignore[import-untyped]
 from callgate import Agent, CallgateError, Limits, Store, UsageError
 from callgate._batch.batch import Batch, LocalRunner, Result, Runner
 from callgate._batch.budget import Budget
-from callgate._batch.kernel import usages
 from callgate._batch.plan import Job, Plan
 from callgate._batch.records import BadLine, Record, read_records
 from callgate._cli.common import printable, program, say
+from callgate._seams import usages
 from callgate._util.background import in_thread
 
 _EXIT_CODES = {"bad": 1, "failed": 1, "skipped": 4, "stopped": 4, "paused": 3}  # the first wins

@@ -16,8 +16,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from callgate import UsageError
-from callgate._seams import EngineName
+from callgate import EngineName, UsageError
 
 if TYPE_CHECKING:
     from callgate import Agent, Store

@@ -47,11 +47,13 @@ def register(app: typer.Typer, script: Script) -> None:
         as_json: JsonOption = False,
     ) -> None:
         """Show the latest runs and their calls, newest first."""
+        from callgate._seams import find_run
+
         store = script.store
         if run_id is None:
             found = store.runs(agent=agent, user=user, conversation=conversation, limit=limit)
         else:
-            found = [store._run(run_id, agent=agent, user=user, conversation=conversation)]
+            found = [find_run(store, run_id, agent=agent, user=user, conversation=conversation)]
         entries = [_entry(store, run) for run in found]
         if as_json:
             print_json(entries)
@@ -100,10 +102,12 @@ def register(app: typer.Typer, script: Script) -> None:
         yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
     ) -> None:
         """Delete, for good, this agent's runs that match all the options given."""
+        from callgate._seams import count_to_forget
+
         moment = None if before is None else _moment(before)
         which: dict[str, Any] = {"conversation": conversation, "user": user, "before": moment}
         if not yes and sys.stdin.isatty():
-            count = script.store._to_forget(agent=agent, **which)[1]
+            count = count_to_forget(script.store, agent=agent, **which)
             if count or script.original.on_forget:
                 typer.confirm(f"Delete {_runs(count)} for good?", abort=True)
         gone = script.agent().forget(**which)

@@ -68,7 +68,7 @@ def _describe(function: dict[str, Any], policy: Policy) -> None:
         "needs approval": policy.approval is True,
         "may need approval": callable(policy.approval),
         "once a run": policy.once is True,
-        "once a user": str(policy.once) == "user",
+        "once a user": policy.once == "user",
         "checks the caller": policy.authorize is not None,
         "exclusive": policy.exclusive,
     }

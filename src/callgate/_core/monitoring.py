@@ -11,6 +11,8 @@ from opentelemetry import trace
 from callgate._core.ledger import SavedCall
 from callgate._util.logs import logger
 
+FLAGGED_ABOVE = 0.05
+"""The error rate past which the statistics flag a tool."""
 _tracer = trace.get_tracer("callgate")
 _run_id = ContextVar("run_id", default="")
 

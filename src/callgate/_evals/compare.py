@@ -3,14 +3,14 @@
 import time
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, get_args
 
 from langchain_core.tools import BaseTool
 
-from callgate import Agent, ModelError, UsageError
+from callgate import Agent, EngineName, ModelError, UsageError
 from callgate._evals.comparison import Comparison, Fault, ending
-from callgate._evals.kernel import ENGINES, Recording, as_template, policy_of, record
 from callgate._evals.sandbox import SIMULATED, Sandbox, StandIn, detached, middleware_of
+from callgate._seams import Recording, as_template, policy_of, record
 
 
 def compare(
@@ -58,7 +58,7 @@ def compare(
 
 
 def _engines(agent: Agent, text: str, context: Mapping[str, Any] | None) -> Comparison:
-    others = [engine for engine in ENGINES if engine != agent.engine]
+    others = [engine for engine in get_args(EngineName) if engine != agent.engine]
     note = f"The {agent.engine} ran, and the others were given the same replies and results."
     if middleware_of(agent):
         others, note = [], f"The {agent.engine} ran. The other engines take no middleware."
@@ -75,7 +75,7 @@ def _engines(agent: Agent, text: str, context: Mapping[str, Any] | None) -> Comp
 def _safe_without_a_store(tool: BaseTool) -> BaseTool:
     """Only the store knows what took effect once for a user, so such a write is simulated."""
     rules = policy_of(tool)
-    if str(rules.once) == "user" and not rules.read_only:
+    if rules.once == "user" and not rules.read_only:
         return StandIn.of(tool, lambda _: SIMULATED)
     return tool
 

@@ -13,9 +13,9 @@ from langchain_core.runnables import Runnable
 from callgate import Agent, Call, ModelError, Run, Store, UsageError, load_model
 from callgate._evals.evaluation import Evaluation, Row, mean, totals
 from callgate._evals.judge import problems
-from callgate._evals.kernel import FINAL_ANSWER, model_name
 from callgate._evals.sandbox import Sandbox, first_model, tool_names
 from callgate._evals.suite import Cases, Conversation, Suite, Turn, read_suite
+from callgate._seams import FINAL_ANSWER, model_name
 from callgate._util.background import wait
 
 Model: TypeAlias = Runnable[Any, Any] | str

@@ -11,10 +11,10 @@ from langchain_core.messages.tool import invalid_tool_call, tool_call
 from langchain_core.prompts import ChatPromptTemplate
 from langchain_core.tools import BaseTool
 
-from callgate import Agent, ToolError, UsageError
+from callgate import Agent, EngineName, ToolError, UsageError
 from callgate._evals.comparison import Comparison, Fault, ending
-from callgate._evals.kernel import (
-    ENGINES,
+from callgate._evals.sandbox import SIMULATED, StandIn, middleware_of
+from callgate._seams import (
     Json,
     as_template,
     definition,
@@ -22,7 +22,6 @@ from callgate._evals.kernel import (
     record,
     request_json,
 )
-from callgate._evals.sandbox import SIMULATED, StandIn, middleware_of
 from callgate.testing import ScriptedModel
 
 _ANSWER = "(the scripted answer)"
@@ -64,7 +63,7 @@ def compare_on_fault(
     # Middleware may ask models of its own, and runs on one engine only.
     bare = agent.replace(middleware=[]) if middleware_of(agent) else agent
     bare = bare.replace(tools=tools, output_type=None, fallback=None, on_stop=None, verbose=False)
-    for engine in ENGINES:
+    for engine in get_args(EngineName):
         label = f"callgate {engine}"
         ours = bare.replace(engine=engine, model=ScriptedModel([reply, _ANSWER]))
         comparison.requests[label] = []

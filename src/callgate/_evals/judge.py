@@ -5,9 +5,9 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 from callgate import Call, Run
-from callgate._evals.kernel import FINAL_ANSWER
 from callgate._evals.matching import equals, mentions
 from callgate._evals.suite import Contains, ExpectedCall, Turn
+from callgate._seams import FINAL_ANSWER
 
 _NOT_FAILED = ("ok", "pending", "queued", "declined")  # only the eval itself declines
 

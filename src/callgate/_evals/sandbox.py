@@ -8,7 +8,7 @@ from typing import Any
 from langchain_core.tools import BaseTool
 
 from callgate import Agent
-from callgate._evals.kernel import policy_of, sub_agent
+from callgate._seams import policy_of, sub_agent
 
 SIMULATED = json.dumps({"status": "done", "simulated": True})
 

@@ -17,9 +17,9 @@ from pathlib import Path
 from typing import Any
 
 from callgate import ModelError
+from callgate._errors import TooLongError
 from callgate._local import files, prefixes
 from callgate._local.cores import usable_cores
-from callgate._seams import TooLongError
 from callgate._util.forks import after_fork
 
 _TIMEOUT_SECONDS = 600

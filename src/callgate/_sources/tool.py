@@ -9,7 +9,7 @@ from langchain_core.tools import BaseTool
 from pydantic import Field
 
 from callgate import OutcomeUnknownError, ToolError, policy
-from callgate._seams import InvalidArgumentsError, policy_of, validator
+from callgate._seams import checked_arguments, policy_of
 from callgate._sources.keywords import Schema
 from callgate._util.background import wait
 
@@ -37,12 +37,10 @@ class RemoteTool(BaseTool):
 
     async def _send(self, arguments: dict[str, Any], config: RunnableConfig) -> Any:
         """With no gate before it, nothing else would check the arguments or time the call."""
+        checked = checked_arguments(self, arguments)
         try:
-            checked = validator(self, {})(arguments)
             async with asyncio.timeout(policy_of(self).timeout + 1):  # a gate's comes first
                 return await self.send(checked, config)
-        except InvalidArgumentsError as error:
-            raise ToolError(f"Invalid arguments for {self.name}. {error}") from None
         except AnswerTooLargeError as error:
             if policy_of(self).read_only:  # the gate would try a read again
                 raise ToolError(f"{error} Ask for less.") from None

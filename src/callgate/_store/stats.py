@@ -9,9 +9,9 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from callgate._core.monitoring import FLAGGED_ABOVE
 from callgate._store.tables import IS_DECIDED, calls, runs
 
-FLAGGED_ABOVE = 0.05
 _ERRORS = frozenset({"error", "timeout", "unknown", "refused"})
 _TIMED = frozenset({"ok", "error", "timeout", "unknown"})
 
