@@ -117,6 +117,10 @@ SITE = Site(
         "en": "Hello! Ask me about products, delivery, returns or your orders.",
         "pl": "Dzień dobry! Zapytaj o produkty, dostawę, zwroty lub swoje zamówienia.",
     },
+    after_refusal={
+        "en": 'A person from the shop may be able to help. Write "I want to talk to a person".',
+        "pl": "Może pomoże obsługa sklepu. Napisz: „Chcę porozmawiać z człowiekiem”.",
+    },
     status={
         "get_price": {"en": "Checking the price", "pl": "Sprawdzam cenę"},
         "check_stock": {"en": "Checking the stock", "pl": "Sprawdzam dostępność"},

@@ -43,7 +43,7 @@ if TYPE_CHECKING:
 __all__ = ["FINAL_ANSWER", "Json", "Policy", "definition", "policy_of"]
 __all__ += ["flattened", "is_checkable", "mended"]
 __all__ += ["FLAGGED_ABOVE", "LONGEST_WAIT", "Options", "TransientError", "as_template"]
-__all__ += ["Allowance", "Context", "Desk", "MemoryDesk", "Note", "as_of_now", "user_of"]
+__all__ += ["Allowance", "Context", "Desk", "Note", "as_of_now", "user_of"]
 
 
 # Tools and models
@@ -60,6 +60,11 @@ def checked_arguments(tool: BaseTool, arguments: Json) -> Json:
 def sub_agent(tool: BaseTool) -> Agent | None:
     """The agent behind a tool that `Agent.as_tool` made."""
     return cast("Agent", tool.runner().settings) if isinstance(tool, SubAgent) else None
+
+
+def check_model(agent: Agent) -> None:
+    """Raise now what the first run would, such as for a model that is misnamed."""
+    agent._runner().parts()
 
 
 def model_name(model: Any) -> str:
@@ -167,6 +172,11 @@ class _Recorder(Watcher):
 
 
 # Reading a store
+
+
+def desk_of(agent: Agent) -> Desk:
+    """The agent's conversations and counters, in its store or in memory."""
+    return MemoryDesk(agent._memory) if agent.store is None else agent.store._desk()
 
 
 def find_run(store: Store, run_id: str, **which: str | None) -> Run:

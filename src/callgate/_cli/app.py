@@ -71,10 +71,10 @@ def cli(
             `serve` never uses it.
         site: What `serve` shows.
     """
-    return app_for(Script(agent, Project.of_caller(), default_context), site)
+    return app_for(Script(agent, Project.of_caller(), default_context, site))
 
 
-def app_for(script: Script, site: Site | None = None) -> typer.Typer:
+def app_for(script: Script) -> typer.Typer:
     app = typer.Typer(
         cls=_Commands,
         help=f"Run and inspect the {script.original.name} agent.",
@@ -83,7 +83,6 @@ def app_for(script: Script, site: Site | None = None) -> typer.Typer:
         pretty_exceptions_enable=False,
     )
     app.callback()(lambda: None)
-    for commands in (talk, batch, tools, lint, approvals, history, compare, evaluate, mcp):
+    for commands in (talk, batch, tools, lint, approvals, history, compare, evaluate, mcp, serve):
         commands.register(app, script)
-    serve.register(app, script, site)
     return app

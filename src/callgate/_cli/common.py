@@ -19,7 +19,7 @@ from rich.text import Text
 from callgate import EngineName, UsageError
 
 if TYPE_CHECKING:
-    from callgate import Agent, Store
+    from callgate import Agent, Site, Store
     from callgate._util.projects import Project
 
 ModelOption = Annotated[
@@ -57,6 +57,7 @@ class Script:
     """As the script built it. Enough for a command that runs nothing."""
     project: Project
     default_context: Callable[[], Mapping[str, Any]] | None = None
+    site: Site | None = None
 
     @cached_property
     def store(self) -> Store:

@@ -14,12 +14,11 @@ from callgate._util.hosts import is_loopback
 
 if TYPE_CHECKING:
     from callgate._service.server import Server
-    from callgate._service.site import Site
 
 _HOURS = 12
 
 
-def register(app: typer.Typer, script: Script, site: Site | None) -> None:
+def register(app: typer.Typer, script: Script) -> None:
     @app.command()
     def serve(
         host: Annotated[str, typer.Option(help="0.0.0.0 lets other machines in.")] = "127.0.0.1",
@@ -30,7 +29,7 @@ def register(app: typer.Typer, script: Script, site: Site | None) -> None:
         """Serve the chat page, its widget, the staff console and AG-UI."""
         from callgate._service.server import Server
 
-        server = Server(script.agent(model=model), site, script.project, host, port)
+        server = Server(script.agent(model=model), script.site, script.project, host, port)
         for line in _way_in(server, host):
             say(line, err=True)
         say(f"Console: {server.url}/console  (sign in: {program()} token NAME --staff)", err=True)

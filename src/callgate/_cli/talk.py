@@ -24,7 +24,7 @@ from callgate._cli.common import (
 )
 from callgate._cli.errors import complain
 from callgate._cli.questions import decide, operator, read_line
-from callgate._cli.transcript import Transcript, explain_ending, finish, run_json
+from callgate._cli.transcript import EXIT_CODES, Transcript, explain_ending, finish, run_json
 
 if TYPE_CHECKING:
     from callgate import Agent
@@ -48,7 +48,11 @@ def register(app: typer.Typer, script: Script) -> None:
         if not as_json:
             transcript = Transcript()
             events = agent.stream(text, context=caller, conversation=conversation)
-            finish(_follow(events, transcript), transcript=transcript)
+            run = _follow(events, transcript)
+            transcript.catch_up(run)
+            _after_refusal(script, run, caller)
+            explain_ending(run)
+            raise typer.Exit(EXIT_CODES[run.status])
         try:
             with redirect_stdout(sys.stderr):  # a verbose agent, or a tool that prints
                 run = agent.run(text, context=caller, conversation=conversation)
@@ -76,7 +80,9 @@ def register(app: typer.Typer, script: Script) -> None:
         while (text := read_line("> ")) is not None and text.lower() not in _GOODBYES:
             try:
                 if text:
-                    _turn(agent, text, caller, conversation)
+                    run = _turn(agent, text, caller, conversation)
+                    _after_refusal(script, run, caller)
+                    explain_ending(run)
             except ModelError as error:
                 # A person can try again later. A pipe cannot, and neither can a model with no key.
                 if error.run is None or not sys.stdin.isatty():
@@ -84,7 +90,7 @@ def register(app: typer.Typer, script: Script) -> None:
                 complain(str(error))
 
 
-def _turn(agent: Agent, text: str, caller: dict[str, Any], conversation: str) -> None:
+def _turn(agent: Agent, text: str, caller: dict[str, Any], conversation: str) -> Run:
     transcript = Transcript()
     run = _follow(agent.stream(text, context=caller, conversation=conversation), transcript)
     transcript.catch_up(run)
@@ -97,7 +103,14 @@ def _turn(agent: Agent, text: str, caller: dict[str, Any], conversation: str) ->
             handle.cancel()
             raise
         transcript.catch_up(run)
-    explain_ending(run)
+    return run
+
+
+def _after_refusal(script: Script, run: Run, caller: dict[str, Any]) -> None:
+    if run.reason == "refusal" and script.site and script.site.after_refusal:
+        from callgate._service.site import in_language
+
+        say(in_language(script.site.after_refusal, str(caller.get("language"))))
 
 
 def _follow(events: Iterable[Event | Run], transcript: Transcript) -> Run:

@@ -108,11 +108,11 @@ def explain_ending(run: Run) -> None:
         say(f"Another process is working on run {run.id}.", style="yellow", err=True)
 
 
-def finish(run: Run, *, as_json: bool = False, transcript: Transcript | None = None) -> NoReturn:
-    """Print a run, or what `transcript` has not yet shown of it, and exit with its status."""
+def finish(run: Run, *, as_json: bool = False) -> NoReturn:
+    """Print a run, and exit with its status."""
     if as_json:
         print_json(run_json(run))
     else:
-        (transcript or Transcript()).catch_up(run)
+        Transcript().catch_up(run)
     explain_ending(run)
     raise typer.Exit(EXIT_CODES[run.status])

@@ -19,6 +19,7 @@ from starlette.types import Receive, Scope, Send
 from yarl import URL
 
 from callgate import UsageError
+from callgate._seams import check_model
 from callgate._service.app import application, service_for
 from callgate._service.settings import origins
 from callgate._service.site import Site
@@ -45,7 +46,7 @@ class Server:
     ) -> None:
         self.service = service_for(agent, None, site, project)
         self._app = application(self.service)
-        agent._runner().parts()  # a misnamed model is refused now, and not to each visitor
+        check_model(agent)  # a misnamed model is refused now, and not to each visitor
         self._hosts = {URL(origin).raw_host for origin in origins()} if is_loopback(host) else None
         try:
             family = socket.AF_INET6 if ":" in host else socket.AF_INET

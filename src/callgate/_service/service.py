@@ -7,7 +7,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from callgate._seams import Context, Desk, MemoryDesk, user_of
+from callgate._seams import Context, desk_of, user_of
 from callgate._service import settings
 from callgate._service.conversations import Conversations
 from callgate._service.limits import Limiter
@@ -40,8 +40,7 @@ class Service:
         self._identify = site.identify or _identify_of_tools(agent)
         self.tokens = None if authenticate else Tokens(project)
         self.mailer = None if authenticate else Mailer.from_env()
-        desk: Desk = MemoryDesk(agent._memory) if agent.store is None else agent.store._desk()
-        self.conversations = Conversations(desk, agent.name)
+        self.conversations = Conversations(desk_of(agent), agent.name)
         self.limiter = Limiter(settings.quotas(), self.conversations)
         self.worker = Worker(agent, self.site, self.conversations, self.limiter)
 

@@ -62,6 +62,8 @@ class Site:
     greeting: Text = field(
         default_factory=lambda: {"en": "How can I help?", "pl": "W czym mogę pomóc?"}
     )
+    after_refusal: Text = ""
+    """Said after the model, or its provider's filter, has refused a message."""
     guests: bool = False
     """Whether anyone who can reach the page may chat, and so use the tools, with no sign-in."""
     status: Mapping[str, Text] = field(default_factory=dict)
@@ -88,11 +90,11 @@ class Site:
         if not isinstance(self.guests, bool):
             raise UsageError(f"A site's guests is True or False, not {self.guests!r}.")
         if not isinstance(self.status, Mapping) or not all(
-            map(_is_text, (self.name, self.greeting, *self.status.values()))
+            map(_is_text, (self.name, self.greeting, self.after_refusal, *self.status.values()))
         ):
             raise UsageError(
-                "A site's name, greeting and status for each tool are each a string, "
-                'or {"en": ..., "pl": ...}.'
+                "A site's name, greeting, after_refusal and status for each tool are each a "
+                'string, or {"en": ..., "pl": ...}.'
             )
         for name in ("show", "inbox", "close", "identify", "adopt"):
             if getattr(self, name) is not None and not callable(getattr(self, name)):

@@ -176,7 +176,8 @@ class Staff:
 
     async def forget(self) -> object:
         user = (await read(self._request, Customer)).user
-        return {"runs": await self._service.agent.aforget(user=user)}
+        forgotten = await self._service.agent.aforget(user=user)
+        return {"runs": int(forgotten)} | ({"notes": forgotten.notes} if forgotten.notes else {})
 
 
 def routes(service: Service) -> list[Route]:

@@ -105,7 +105,10 @@ class Transcript:
                 messages += self.of_call(run.id, call)
         answered = replies and replies[-1].text.strip() and not calls_in(run, replies[-1])
         moved_on = run.reason == "interrupted" and any(call.approver for call in run.calls)
-        if run.status in ("done", "stopped") and not answered and not moved_on:
+        if run.reason == "refusal" and self._site.after_refusal:
+            offer = in_language(self._site.after_refusal, self._language)
+            messages.append(AssistantMessage(id=text_key(run.id, texts), content=offer))
+        elif run.status in ("done", "stopped") and not answered and not moved_on:
             last = (run.status == "done" and run.output.strip()) or self._words["no_answer"]
             messages.append(AssistantMessage(id=text_key(run.id, texts), content=last))
         return messages
