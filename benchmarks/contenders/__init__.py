@@ -16,6 +16,7 @@ OURS = {
     "executor": "ours.executor",
     "graph": "ours.graph",
     "loop_openai": "ours.loop_on_openai",
+    "executor_openai": "ours.executor_on_openai",
 }
 LIBRARIES = ["sdk_loop", "stock_executor", "create_agent", "pydantic_ai", "openai_agents", "agno"]
 OTHERS = {name: f"{name}.default" for name in LIBRARIES}

@@ -35,6 +35,7 @@ loop = partial(_assemble, engine="loop")
 executor = partial(_assemble, engine="executor")
 graph = partial(_assemble, engine="graph")
 loop_on_openai = partial(loop, provider="openai")
+executor_on_openai = partial(executor, provider="openai")
 
 
 def stored(setup):

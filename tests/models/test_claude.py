@@ -6,8 +6,10 @@ import json
 import pytest
 from langchain_anthropic import ChatAnthropic
 from langchain_core.messages import AIMessage, HumanMessage, SystemMessage
+from langchain_core.tools import tool
 
 from callgate import Limits, ModelError
+from callgate._seams import definition
 from tests.models.conftest import KEY, ask, model_at
 from tests.models.wire import (
     chat,
@@ -102,3 +104,46 @@ def test_a_gateway_gets_a_system_messages_cache_control(serve):
     server = serve(chat("Done."))
     ask(model_at(server, "openrouter:a/b"), SystemMessage(MARKED), HumanMessage("Hello"))
     assert server.history[0]["content"] == MARKED
+
+
+def looking_up(name="look_up", **extras):
+    return definition(tool(name, description="Look up.", extras=extras or None)(lambda: ""))
+
+
+@pytest.mark.parametrize("prompt", ["The rules.", [{"type": "text", "text": "The rules."}]])
+def test_the_tools_the_prompt_and_the_conversation_are_cached_by_default(serve, prompt):
+    server, system = serve(claude("Done.")), SystemMessage(prompt)
+    tools = [looking_up("a"), looking_up("b"), looking_up("c", defer_loading=True)]
+    ask(model_at(server, "anthropic:claude"), system, HumanMessage("Hello"), tools=tools)
+    body = server.seen[0].body
+    assert (body["cache_control"], body["system"]) == (CACHED, MARKED)
+    assert [each.get("cache_control") for each in body["tools"]] == [None, CACHED, None]
+    assert "cache_control" not in str([system, tools])
+
+
+@pytest.mark.parametrize(
+    ("options", "fields", "question"),
+    [
+        ({"model_kwargs": {"cache_control": CACHED}}, {}, "Hello"),
+        ({}, {"settings": {"cache_control": CACHED | {"ttl": "1h"}}}, "Hello"),
+        ({}, {"tools": [looking_up(cache_control=CACHED)]}, "Hello"),
+        ({}, {}, MARKED),
+    ],
+)
+def test_nothing_is_added_to_the_users_own_caching(serve, options, fields, question):
+    server = serve(claude("Done."))
+    model = model_at(server, "anthropic:claude", **options)
+    ask(model, SystemMessage("Be brief."), HumanMessage(question), **fields)
+    assert str(server.seen[0].body).count("cache_control") == 1
+
+
+def test_the_cache_can_be_turned_off(serve, desk):
+    server = serve(claude("Done."))
+    desk.run(model_at(server, "anthropic:claude", model_kwargs={"cache_control": None}))
+    assert "cache_control" not in str(server.seen[0].body)
+
+
+def test_a_gateway_that_refuses_the_cache_is_asked_without_it(serve, desk):
+    server = serve(failure(400, "cache_control: Extra inputs are not permitted"), claude("Done."))
+    assert desk.run(model_at(server, "anthropic:claude")).output == "Done."
+    assert "cache_control" not in str(server.seen[1].body)

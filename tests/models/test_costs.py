@@ -23,6 +23,8 @@ def test_a_write_to_claudes_cache_costs_more_than_input(serve, desk, lifetime, c
     usage = {"input_tokens": 0, "output_tokens": 0, "cache_creation_input_tokens": 100_000}
     server = serve(claude("Done.", **usage, cache_creation=written))
     assert desk.run(model_at(server, "anthropic:claude-sonnet-4-5")).usage.cost == Decimal(cost)
+    own = desk.agent(model_at(server, "anthropic:m"), prices={"m": Price(input=3, output=15)})
+    assert desk.run(own).usage.cost == Decimal(cost)
 
 
 @pytest.mark.parametrize(
@@ -105,3 +107,4 @@ def test_the_tier_that_served_a_reply_sets_its_price(serve, desk, responses_api,
     used = run.messages[-1].usage_metadata
     assert used["input_token_details"]["cache_read"] == 600
     assert used["output_token_details"]["reasoning"] == 400
+    assert (run.usage.cached_tokens, run.usage.reasoning_tokens) == (600, 400)

@@ -55,6 +55,14 @@ def test_a_block_is_a_refusal_that_shows_nothing_and_runs_nothing(serve, desk, s
     assert not desk.events or isinstance(desk.events[-1], ReplyDiscarded)
 
 
+def test_a_blocked_question_is_not_sent_with_the_next(serve, desk):
+    server = serve(failure(400, "The response was filtered", code="content_filter"), chat("Hi."))
+    agent = desk.agent(model_at(server, "azure:shop"))
+    desk.run(agent, "Something vile", conversation="c")
+    assert desk.run(agent, conversation="c").output == "Hi."
+    assert "vile" not in str(server.history)
+
+
 @pytest.mark.parametrize("code", ["invalid_prompt", "data_residency_mismatch"])
 def test_a_failed_response_that_blames_the_request_is_sent_once(serve, desk, code):
     server = serve(failed(code, "Not here."))

@@ -1,4 +1,4 @@
-"""One attempt at a request: through any LangChain chat model, or through the thin client."""
+"""One attempt at a request through any LangChain chat model."""
 
 import inspect
 import os
@@ -11,33 +11,31 @@ from dataclasses import replace
 from typing import Any
 
 from langchain_core.callbacks import AsyncCallbackManager
-from langchain_core.globals import get_llm_cache
 from langchain_core.language_models import BaseChatModel
-from langchain_core.load import dumpd
 from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
 from langchain_core.messages.ai import add_ai_message_chunks
-from langchain_core.outputs import ChatGeneration, LLMResult
 from langchain_core.runnables import Runnable, RunnableConfig, ensure_config
 from pydantic import SecretStr
 
 from callgate._errors import ModelError
-from callgate._models.defaults import openai_defaults
+from callgate._models.defaults import (
+    anthropic_defaults,
+    openai_defaults,
+    with_cached_prompt,
+    with_cached_tools,
+)
 from callgate._models.draft import Draft
 from callgate._models.faults import LONGEST_ATTEMPT, RETRIES, BadRequestError, Diagnosis
 from callgate._models.fitting import digest, fitted
-from callgate._models.messages import Chunker, as_message, content_of, ending_of, finish_of
-from callgate._models.providers import PROVIDERS, row_of
+from callgate._models.messages import content_of, ending_of, finish_of
+from callgate._models.providers import row_of
+from callgate._models.reader import READER, Reader
 from callgate._models.request import Request
 from callgate._models.wrappers import Wrapping
 
 _ROUTE = ("use_responses_api", "openai_api_base", "azure_endpoint", "anthropic_api_url")
 _TIMEOUTS = ("timeout", "request_timeout", "default_request_timeout")
 _FIRST_PROCESS = os.getpid()
-
-
-def adapter_for(model: BaseChatModel, when_gone: Callable[[Any], object]) -> "Adapter":
-    made_for = (model.metadata or {}).get("callgate_provider")
-    return (ThinAdapter if made_for in PROVIDERS else Adapter)(model, when_gone)
 
 
 class Adapter:
@@ -48,8 +46,11 @@ class Adapter:
 
     def __init__(self, model: BaseChatModel, when_gone: Callable[[Any], object]) -> None:
         self._model = weakref.ref(model, when_gone)
-        self._after_fork: Any = None
-        settings, described = model.metadata or {}, model._get_ls_params()
+        self._copy: Any = None
+        self._copied_from: Any = None
+        # Despite its underscore, this is the hook by which each provider's package names itself.
+        self._described = described = model._get_ls_params()
+        settings = model.metadata or {}
         self.provider: str = settings.get("callgate_provider") or described.get("ls_provider", "")
         self.name: str = described.get("ls_model_name") or model.asdict()["_type"]
         self.origin = digest(self.provider, self.name, *(getattr(model, n, None) for n in _ROUTE))
@@ -75,6 +76,7 @@ class Adapter:
         self.can_force = row.tool_choices != "ignored" and not thinks
         self.can_force &= profile.get("tool_choice") is not False
         self._is_openai = self.provider in ("openai", "azure") and hasattr(model, "store")
+        self._is_chat_openai = type(model).__module__.startswith("langchain_openai.")
         self._refused: set[str] = set()
         self._bind_parameters = inspect.signature(model.bind_tools).parameters
         packages = {
@@ -90,15 +92,28 @@ class Adapter:
 
     async def fill(self, draft: Draft, request: Request, wrapping: Wrapping, stream: bool) -> None:
         """Send `request` and add the reply to `draft`."""
-        model = self._bound(request, {**wrapping.options, **self._defaults(request, wrapping)})
+        defaults = self._defaults(request, wrapping)
         messages = fitted(request.messages, self._row, self.origin)
-        # Where `ainvoke` would stream, as under `astream_events`, it completes cut-off arguments.
-        if stream or self._would_stream(self._watchers(wrapping.config)):
-            reply = await _streamed(model, messages, wrapping.config, draft)
-        else:
-            reply = await model.ainvoke(messages, wrapping.config)
-            draft.add(content_of(reply, set()))
-        draft.add(ending_of(reply))
+        if "cache_control" in defaults:
+            messages = with_cached_prompt(messages)
+            request = replace(request, tools=with_cached_tools(request.tools))
+        model = self._bound(request, {**wrapping.options, **defaults})
+        reader = Reader(draft, self.diagnosis)
+        token = READER.set(reader)
+        try:
+            # Where `ainvoke` would stream, it completes arguments that were cut off.
+            if stream or self._would_stream(self._watchers(wrapping.config)):
+                reply = await _streamed(model, messages, wrapping.config, reader)
+            else:
+                reply = await model.ainvoke(messages, wrapping.config)
+                if not reader.used:
+                    draft.add(content_of(reply, set()))
+        finally:
+            READER.reset(token)
+        ending = ending_of(reply)
+        if reader.used:
+            ending.finish, ending.usage = draft.finish or ending.finish, None
+        draft.add(ending)
 
     def asked_for(self, option: str, request: Request, wrapping: Wrapping) -> Any:
         """The value of an option in this request, wherever the user set it."""
@@ -118,6 +133,8 @@ class Adapter:
         options = {**wrapping.options, **request.settings}
         options |= {"tools": request.tools} if request.tools else {}
         added = openai_defaults(self.model, options) if self._is_openai else {}
+        if self.provider == "anthropic":
+            added = anthropic_defaults(self.model, options, request.messages)
         return {name: value for name, value in added.items() if name not in self._refused}
 
     def _watchers(self, config: RunnableConfig) -> AsyncCallbackManager:
@@ -125,11 +142,13 @@ class Adapter:
         return AsyncCallbackManager.configure(callbacks, self.model.callbacks, self.model.verbose)
 
     def _would_stream(self, watchers: AsyncCallbackManager) -> bool:
-        rules = self.model._should_stream, self.model._should_use_protocol_streaming
-        return any(rule(async_api=True, run_manager=watchers) for rule in rules)
+        """LangChain's rule: the model is set to, or a handler is there to pass the tokens on."""
+        return getattr(self.model, "streaming", None) is True or any(
+            hasattr(handler, "tap_output_aiter") for handler in watchers.handlers
+        )
 
     def _bound(self, request: Request, bound: Mapping[str, Any]) -> Runnable[Any, AIMessage]:
-        model = self._unshared()
+        model = self._prepared()
         if not request.tools:
             return model.bind(**{**bound, **request.settings})  # type: ignore[no-any-return]
         strict = request.settings.get("strict") is not None
@@ -141,14 +160,24 @@ class Adapter:
         bound = {k: v for k, v in bound.items() if "tool" not in k and k not in request.settings}
         return model.bind(**bound) if bound else model  # type: ignore[no-any-return]
 
-    def _unshared(self) -> Any:
-        """In a forked worker, a user's own `ChatOpenAI` would write to its parent's connection."""
-        model = self._after_fork or self.model
-        if os.getpid() != _FIRST_PROCESS and getattr(model, "http_async_client", "") is None:
-            from callgate._models.sdk_client import on_shared_client
+    def _prepared(self) -> Any:
+        """The model, or a copy with other clients, which is made again when the model changes."""
+        model = self.model
+        # In a forked worker, an SDK's own client would write to the parent's connection.
+        forked = os.getpid() != _FIRST_PROCESS and getattr(model, "http_async_client", "") is None
+        if not (forked or self._is_chat_openai):
+            return model
+        if self._copied_from != (source := (forked, dict(vars(model)))):
+            if forked:
+                from callgate._models.sdk_client import on_shared_client
 
-            model = self._after_fork = on_shared_client(model)
-        return model
+                model = on_shared_client(model)
+            if self._is_chat_openai:
+                from callgate._models.openai_client import with_own_clients
+
+                model = with_own_clients(model)
+            self._copy, self._copied_from = model, source
+        return self._copy
 
     def _tool_options(self, request: Request) -> dict[str, Any]:
         named, choice = self._bind_parameters, request.tool_choice
@@ -165,71 +194,6 @@ class Adapter:
         if not request.parallel_tool_calls and takes_parallel:
             options["parallel_tool_calls"] = False
         return options
-
-
-class ThinAdapter(Adapter):
-    """Reads the thin client's pieces itself, as LangChain's machinery costs more than a request.
-
-    Callbacks are told of the same reading. Only a cache needs the machinery.
-    """
-
-    def __init__(self, model: BaseChatModel, when_gone: Callable[[Any], object]) -> None:
-        super().__init__(model, when_gone)
-        self.origin, self.diagnosis = self.model.origin, self.model.diagnosis
-        self.seconds = None  # its own timeout is for the whole request
-
-    async def fill(self, draft: Draft, request: Request, wrapping: Wrapping, stream: bool) -> None:
-        model, watchers = self.model, self._watchers(wrapping.config)
-        if model.cache or (model.cache is None and get_llm_cache() is not None):
-            await super().fill(draft, request, wrapping, stream)
-            return
-        options = dict(wrapping.options)
-        if request.tools:
-            options["tools"], options["tool_choice"] = request.tools, request.tool_choice
-            options["parallel_tool_calls"] = request.parallel_tool_calls
-        if request.settings:  # `bind_tools` knows which of them are about the tools
-            options |= self._bound(request, {}).kwargs  # type: ignore[attr-defined]
-        disabled = model.disable_streaming is True or (model.disable_streaming and request.tools)
-        stream = stream or bool(watchers.handlers and self._would_stream(watchers))
-        options["stream"] = stream and not disabled
-        draft.metadata["model_name"] = self.name
-        if model.rate_limiter:
-            await model.rate_limiter.aacquire()
-        watcher: Any = None
-        if watchers.handlers:
-            watcher = await self._announce(watchers, wrapping.config, request, options)
-        chunker = Chunker(draft, watcher.run_id) if watcher and options["stream"] else None
-        try:
-            async with aclosing(model.pieces(request.messages, **options)) as pieces:
-                async for piece in pieces:
-                    draft.add(piece)
-                    if chunker and (chunk := chunker.after(piece)):
-                        await watcher.on_llm_new_token(chunk.text, chunk=chunk)
-        except BaseException as error:
-            if watcher:
-                await watcher.on_llm_error(error)
-            raise
-        if chunker:
-            chunk = chunker.last()
-            await watcher.on_llm_new_token(chunk.text, chunk=chunk)
-        if watcher:
-            reply = ChatGeneration(message=as_message(draft, watcher.run_id))
-            await watcher.on_llm_end(LLMResult(generations=[[reply]]))
-
-    async def _announce(
-        self, watchers: AsyncCallbackManager, config: RunnableConfig, request: Request, options: Any
-    ) -> Any:
-        config, model = ensure_config(config), self.model
-        watchers.add_tags([*config.get("tags", ()), *(model.tags or ())])
-        watchers.add_metadata(config.get("metadata", {}) | model.metadata | model._get_ls_params())
-        [watcher] = await watchers.on_chat_model_start(
-            dumpd(model),
-            [list(request.messages)],
-            invocation_params=model.asdict() | options,
-            name=config.get("run_name"),
-            batch_size=1,
-        )
-        return watcher
 
 
 def _as_tool(definition: dict[str, Any]) -> Any:
@@ -251,14 +215,15 @@ async def _streamed(
     model: Runnable[Any, AIMessage],
     messages: list[BaseMessage],
     config: RunnableConfig,
-    draft: Draft,
+    reader: Reader,
 ) -> AIMessage:
     chunks: list[Any] = []
     commentary: set[Any] = set()
     stream: Any = model.astream(messages, config)
     async with aclosing(stream):
         async for chunk in stream:
-            draft.add(content_of(chunk, commentary))
+            if not reader.used:
+                reader.draft.add(content_of(chunk, commentary))
             chunks.append(chunk)
     if not isinstance(chunks[0], AIMessageChunk):  # a model that cannot stream yields its reply
         whole: AIMessage = chunks[0]
@@ -268,7 +233,7 @@ async def _streamed(
         reply.response_metadata.update(
             (k, v) for k, v in chunk.response_metadata.items() if v and isinstance(v, str)
         )
-    calls = draft.joiner.calls
+    calls = reader.draft.joiner.calls
     from_server = "model_provider" in reply.response_metadata
     if from_server and not finish_of(reply) and calls and not calls[-1].closed:
         reply.response_metadata["finish_reason"] = "length"

@@ -15,13 +15,14 @@ from langchain_core.runnables import Runnable, RunnableConfig
 
 from callgate._core.monitoring import span
 from callgate._errors import ModelError, TooLongError
-from callgate._models.adapters import Adapter, adapter_for
+from callgate._models.adapters import Adapter
 from callgate._models.attempts import Attempts, logger
 from callgate._models.draft import Draft
 from callgate._models.faults import Diagnosis, TransientError, reworded
 from callgate._models.loading import load_model
-from callgate._models.providers import conventional_name, row_of
+from callgate._models.providers import PROVIDERS, conventional_name, row_of
 from callgate._models.request import Listener, Pacer, Request, remarks
+from callgate._models.thin_adapter import ThinAdapter
 from callgate._models.wrappers import Wrapping, unwrapped
 
 Model: TypeAlias = Runnable[Any, Any] | str
@@ -100,7 +101,9 @@ class Backend:
     def _adapter(self, model: BaseChatModel) -> Adapter:
         if not (adapter := self._adapters.get(id(model))):
             when_gone = partial(self._adapters.pop, id(model))
-            adapter = self._adapters[id(model)] = adapter_for(model, when_gone)
+            is_thin = (model.metadata or {}).get("callgate_provider") in PROVIDERS
+            adapter = (ThinAdapter if is_thin else Adapter)(model, when_gone)
+            self._adapters[id(model)] = adapter
         return adapter
 
 

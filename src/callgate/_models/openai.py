@@ -6,19 +6,13 @@ from typing import Any
 from urllib.parse import parse_qs, urlsplit
 
 from langchain_core.language_models import BaseChatModel
-from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResult
 from langchain_openai import AzureChatOpenAI, ChatOpenAI
 from langchain_openai.chat_models.base import BaseChatOpenAI
-from openai.types.chat import ParsedChatCompletion
-from pydantic import BaseModel, SecretStr
+from pydantic import SecretStr
 
 from callgate._errors import ModelError
 from callgate._models.defaults import openai_defaults
-from callgate._models.draft import Draft, Piece
-from callgate._models.faults import Diagnosis
-from callgate._models.messages import as_chunk, as_message
 from callgate._models.sdk_client import SharedBlockingClient, SharedClient
-from callgate._models.wire_in import read_event
 
 _NEEDS_RESPONSES = re.compile(
     r"^gpt-(5\.[6-9]|[6-9])|^(o\d|gpt-5[.\d]*)-pro|codex|deep-research|computer-use"
@@ -29,52 +23,10 @@ _AZURE_PATH = re.compile(
 )
 
 
-class _OwnReading(BaseChatOpenAI):
-    """Reads Chat Completions replies as the thin model does.
-
-    langchain-openai loses the order of valid and invalid calls, reads `[]` as no arguments, raises
-    on other arrays, and drops a streamed refusal.
-    """
-
-    def _create_chat_result(self, response: Any, generation_info: Any = None) -> ChatResult:
-        if isinstance(response, ParsedChatCompletion):
-            return super()._create_chat_result(response, generation_info)  # structured output
-        if isinstance(response, BaseModel):
-            response = response.model_dump(warnings=False)
-        draft = Draft(frozenset())
-        draft.add(self._read(response))
-        reply = ChatGeneration(message=as_message(draft), generation_info=generation_info or None)
-        return ChatResult(generations=[reply])
-
-    def _convert_chunk_to_generation_chunk(
-        self, chunk: dict[str, Any], default_chunk_class: type, base_generation_info: Any
-    ) -> ChatGenerationChunk | None:
-        if "type" in chunk:  # structured output
-            return super()._convert_chunk_to_generation_chunk(
-                chunk, default_chunk_class, base_generation_info
-            )
-        piece = self._read(chunk)
-        return as_chunk(piece, last=bool(piece.finish))
-
-    def _read(self, event: object) -> Piece:
-        key = self.openai_api_key
-        secrets = (key.get_secret_value(),) if isinstance(key, SecretStr) and key else ()
-        key_name = (self.metadata or {})["callgate_key_name"]
-        return read_event(event, Diagnosis(key_name, secrets))
-
-
-class OpenAIChatModel(_OwnReading, ChatOpenAI):
-    pass
-
-
-class AzureChatModel(_OwnReading, AzureChatOpenAI):
-    pass
-
-
 def load(name: str, url: str, key: str, options: dict[str, Any]) -> BaseChatModel:
     # Never `None`: langchain-openai would take an empty OPENAI_BASE_URL for an address.
     url = re.sub(r"/(chat/completions|responses)/?$", "", url) or "https://api.openai.com/v1"
-    model = OpenAIChatModel(base_url=url, api_key=SecretStr(key), **_settings(name, options))
+    model = ChatOpenAI(base_url=url, api_key=SecretStr(key), **_settings(name, options))
     return _unstored(model, url)
 
 
@@ -98,7 +50,7 @@ def load_azure(name: str, url: str, key: str, options: dict[str, Any]) -> BaseCh
     options.setdefault("azure_deployment", deployment)
     # Both are always given, or the client would fall back on OPENAI_API_KEY.
     credentials: dict[str, Any] = {"api_key": secret, "azure_ad_token": None if key else secret}
-    model = AzureChatModel(
+    model = AzureChatOpenAI(
         azure_endpoint=endpoint, api_version=version, **credentials, **_settings(name, options)
     )
     return _unstored(model, endpoint)

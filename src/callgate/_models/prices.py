@@ -21,12 +21,17 @@ def cost_of_reply(reply: AIMessage, prices: Mapping[str, Price]) -> Decimal | No
     if usage is None:
         return None
     if price := _given(noted["provider"], noted["model"], prices):
-        cached = usage.get("input_token_details", {}).get("cache_read") or 0
-        parts = [
+        details: Mapping[str, Any] = usage.get("input_token_details", {})
+        cached = details.get("cache_read") or 0
+        parts: list[tuple[int, Any]] = [
             (usage["input_tokens"] - cached, price.input),
             (cached, price.input if price.cached_input is None else price.cached_input),
             (usage["output_tokens"], price.output),
         ]
+        if noted["provider"] == "anthropic":  # a write costs 1.25 times the input, or 2 for an hour
+            parts.append((details.get("cache_creation") or 0, Decimal(str(price.input)) / 4))
+            hourly = details.get("ephemeral_1h_input_tokens") or 0
+            parts.append((hourly, Decimal(str(price.input)) * 3 / 4))
         return sum((tokens * Decimal(str(rate)) for tokens, rate in parts), Decimal(0)) / 10**6
     if "cost" in noted:
         return Decimal(noted["cost"])

@@ -1,40 +1,87 @@
 """HTTP clients for OpenAI's and Anthropic's SDKs. Their own fail on a second loop or in a fork."""
 
 import os
-from collections.abc import AsyncIterator
-from functools import cache
+from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import aclosing, contextmanager
+from functools import cache, partial
 from typing import Any
 
+import aiohttp
 import httpx2
+from yarl import URL
 
 from callgate._models.faults import MAX_BODY_BYTES, MAX_STREAM_BYTES, too_large
 from callgate._models.per_loop import PerLoop
+from callgate._models.transport import sessions
 from callgate._util.proxies import certificates, proxy_for
 
 
-class _Bounded(httpx2.AsyncByteStream):
-    def __init__(self, stream: Any, limit: int) -> None:
-        self._stream, self._limit = stream, limit
+class _Body(httpx2.AsyncByteStream):
+    """A response's bytes, up to a limit."""
+
+    def __init__(
+        self, chunks: AsyncIterable[bytes], close: Callable[[], Awaitable[Any]], content_type: str
+    ) -> None:
+        self._chunks, self._close = chunks, close
+        self._limit = MAX_STREAM_BYTES if "event-stream" in content_type else MAX_BODY_BYTES
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
         size = 0
-        async for chunk in self._stream:
-            if (size := size + len(chunk)) > self._limit:
-                raise too_large(self._limit)
-            yield chunk
+        with _as_httpx_errors():
+            async for chunk in self._chunks:
+                if (size := size + len(chunk)) > self._limit:
+                    raise too_large(self._limit)
+                yield chunk
 
     async def aclose(self) -> None:
-        await self._stream.aclose()
+        await self._close()
+
+
+@contextmanager
+def _as_httpx_errors() -> Iterator[None]:
+    """The SDKs know no others."""
+    try:
+        yield
+    except TimeoutError as error:
+        raise httpx2.ReadTimeout(str(error)) from None
+    except (aiohttp.ClientError, OSError) as error:  # its text can quote a proxy's password
+        raise httpx2.NetworkError(type(error).__name__) from None
 
 
 async def _bound_size(response: httpx2.Response) -> None:
-    streamed = "event-stream" in response.headers.get("Content-Type", "")
-    response.stream = _Bounded(response.stream, MAX_STREAM_BYTES if streamed else MAX_BODY_BYTES)
+    stream: Any = response.stream
+    response.stream = _Body(stream, stream.aclose, response.headers.get("Content-Type", ""))
+
+
+async def _by_aiohttp(request: httpx2.Request, proxy: str | None) -> httpx2.Response:
+    """It takes half the CPU that httpx does."""
+    seconds, session = request.extensions.get("timeout", {}), await sessions.get()
+    with _as_httpx_errors():
+        sent = await session.request(
+            request.method,
+            URL(str(request.url), encoded=True),
+            headers=request.headers.multi_items(),
+            data=await request.aread() or None,
+            timeout=aiohttp.ClientTimeout(
+                sock_connect=seconds.get("connect"), sock_read=seconds.get("read")
+            ),
+            allow_redirects=False,
+            auto_decompress=False,
+            proxy=proxy,
+            ssl=certificates() if request.url.scheme == "https" else True,
+        )
+    close = partial(sent.__aexit__, None, None, None)
+    body = _Body(sent.content.iter_any(), close, sent.headers.get("Content-Type", ""))
+    return httpx2.Response(sent.status, headers=sent.raw_headers, stream=body, request=request)
 
 
 def _settings(proxy: str | None) -> dict[str, Any]:
     limits = httpx2.Limits(max_connections=None, max_keepalive_connections=100)
     return {"limits": limits, "proxy": proxy, "trust_env": False, "verify": certificates()}
+
+
+def _origin(url: httpx2.URL) -> str:
+    return f"{url.scheme}://{url.netloc.decode()}"
 
 
 @cache
@@ -55,12 +102,19 @@ class SharedClient(httpx2.AsyncClient):
 
     def __init__(self, proxy: str | None = None) -> None:
         super().__init__(transport=httpx2.AsyncBaseTransport(), trust_env=False)
-        self._proxy = proxy
+        self._proxy_for = cache(lambda origin: proxy or proxy_for(origin))
 
     async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
-        options["follow_redirects"] = False
-        client = await _clients(self._proxy or proxy_for(request.url)).get()
-        return await client.send(request, **options)
+        proxy = self._proxy_for(_origin(request.url))
+        # aiohttp has no SOCKS, and does not run httpx's ways to sign in.
+        if (proxy or "").lower().startswith("socks") or options.get("auth") or request.url.userinfo:
+            options["follow_redirects"] = False
+            return await (await _clients(proxy).get()).send(request, **options)
+        response = await _by_aiohttp(request, proxy)
+        if not options.get("stream"):
+            async with aclosing(response):
+                await response.aread()
+        return response
 
 
 def on_shared_client(model: Any) -> Any:
@@ -82,9 +136,9 @@ class SharedBlockingClient(httpx2.Client):
 
     def __init__(self, proxy: str | None) -> None:
         super().__init__(transport=httpx2.BaseTransport(), trust_env=False)
-        self._proxy = proxy
+        self._proxy_for = cache(lambda origin: proxy or proxy_for(origin))
 
     def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
         options["follow_redirects"] = False
-        client = _blocking_client(self._proxy or proxy_for(request.url), os.getpid())
+        client = _blocking_client(self._proxy_for(_origin(request.url)), os.getpid())
         return client.send(request, **options)

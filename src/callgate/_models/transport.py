@@ -1,6 +1,5 @@
 """Posts a request with aiohttp and yields the JSON that comes back, whole or as events."""
 
-import json
 from collections.abc import AsyncGenerator, Mapping
 from typing import Any
 
@@ -16,7 +15,7 @@ from callgate._models.faults import (
     too_large,
 )
 from callgate._models.per_loop import PerLoop
-from callgate._models.wire_in import not_a_completion
+from callgate._models.wire_in import parse_json
 from callgate._util.proxies import certificates, proxy_for
 
 DONE = object()
@@ -28,7 +27,7 @@ def _new_session() -> aiohttp.ClientSession:
     return aiohttp.ClientSession(connector=connector, cookie_jar=aiohttp.DummyCookieJar())
 
 
-_sessions = PerLoop(_new_session, aiohttp.ClientSession.close)
+sessions = PerLoop(_new_session, aiohttp.ClientSession.close)
 
 
 class EventReader:
@@ -81,7 +80,7 @@ class Endpoint:
         }
 
     async def post(self, body: bytes) -> AsyncGenerator[Any]:
-        session = await _sessions.get()
+        session = await sessions.get()
         try:
             async with session.post(self.url, data=body, **self._options) as response:
                 self.server = response.headers.get("Server", "")
@@ -106,17 +105,13 @@ class Endpoint:
         """The JSON at another path of the same server, or `None` if there is none to be had."""
         options: dict[str, Any] = self._options | {"timeout": aiohttp.ClientTimeout(total=2)}
         try:
-            async with (await _sessions.get()).get(url, **options) as response:
+            async with (await sessions.get()).get(url, **options) as response:
                 return self._parse(await _read(response))
         except (aiohttp.ClientError, OSError, ModelError):
             return None
 
     def _parse(self, data: bytes) -> Any:
-        text = data.decode("utf-8-sig", "replace")
-        try:
-            return json.loads(text)
-        except (ValueError, RecursionError):
-            raise not_a_completion(self._diagnosis.quote(text) or "no content") from None
+        return parse_json(data, self._diagnosis)
 
     async def _refusal(self, response: aiohttp.ClientResponse) -> ModelError:
         data = await _read(response)

@@ -45,10 +45,18 @@ def read_event(event: Any, diagnosis: Diagnosis) -> Piece:
             reasoning=reasoning_in(message),
         )
     except (AttributeError, LookupError, TypeError):
-        raise not_a_completion(diagnosis.quote(str(event))) from None
+        raise _not_a_completion(diagnosis.quote(str(event))) from None
 
 
-def not_a_completion(excerpt: str) -> TransientError:
+def parse_json(data: bytes, diagnosis: Diagnosis) -> Any:
+    text = data.decode("utf-8-sig", "replace")
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        raise _not_a_completion(diagnosis.quote(text) or "no content") from None
+
+
+def _not_a_completion(excerpt: str) -> TransientError:
     return TransientError(f"the reply is not a chat completion ({excerpt}). Check the base URL.")
 
 

@@ -5,6 +5,7 @@ when it is called, and none retries a stream or tells which model answered.
 """
 
 from collections.abc import Callable, Iterator, Mapping
+from contextvars import Context
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -53,13 +54,21 @@ def unwrapped(model: Any, so_far: Wrapping) -> Iterator[tuple[BaseChatModel, Wra
     elif isinstance(model, DynamicRunnable):
         chosen, config = model.prepare(so_far.config)
         yield from unwrapped(chosen, replace(so_far, config=config))
-    elif callable(choose := getattr(type(model), "_model", None)):  # from `init_chat_model`
-        # With `configurable_fields="any"`, LangGraph's own keys would be sent to the provider.
-        given = ensure_config(so_far.config).get("configurable", {})
-        fields = {k: v for k, v in given.items() if not k.startswith(("__", "checkpoint_"))}
-        yield from unwrapped(choose(model, {"configurable": fields}), so_far)
+    elif type(model).__module__.startswith("langchain") and hasattr(type(model), "bind_tools"):
+        # In an empty context, or `with_config` would add the callbacks of the run around it.
+        yield from unwrapped(Context().run(_chosen, model, ensure_config(so_far.config)), so_far)
     else:
         raise ModelError(
             "model= takes a LangChain chat model or a name such as 'openai:gpt-6-luna', "
             f"not {type(model).__name__}."
         )
+
+
+def _chosen(configurable: Any, config: RunnableConfig) -> Any:
+    """`init_chat_model`'s stand-in passes unknown attributes on to the model that it would ask."""
+    # With `configurable_fields="any"`, LangGraph's own keys would be sent to the provider.
+    given = config.get("configurable", {})
+    fields = {k: v for k, v in given.items() if not k.startswith(("__", "checkpoint_"))}
+    if copy := getattr(configurable.with_config(configurable=fields), "model_copy", None):
+        return copy()
+    raise LookupError('name it in the run, with config={"configurable": {"model": ...}}.')
