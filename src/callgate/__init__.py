@@ -45,6 +45,7 @@ if TYPE_CHECKING:
     from callgate._evals.comparison import Comparison
     from callgate._evals.evaluate import evaluate
     from callgate._evals.evaluation import Evaluation
+    from callgate._middleware.gate import GateMiddleware
     from callgate._models.loading import load_model
     from callgate._run.handle import Handle
     from callgate._service.app import asgi
@@ -66,6 +67,7 @@ _LAZY = {
     "_evals.comparison": "Comparison",
     "_evals.evaluate": "evaluate",
     "_evals.evaluation": "Evaluation",
+    "_middleware.gate": "GateMiddleware",
     "_models.loading": "load_model",
     "_run.handle": "Handle",
     "_service.app": "asgi",
@@ -93,6 +95,7 @@ __all__ = [
     "EngineName",
     "Evaluation",
     "Event",
+    "GateMiddleware",
     "Handle",
     "InboxItem",
     "Limits",

@@ -282,7 +282,8 @@ class Agent(Settings):
 
     def _runner(self) -> Runner:
         built: Runner | None = vars(self).get("_built")
-        if built is None or built.tools != self.tools:  # the list may have been changed in place
+        # The lists may have been changed in place.
+        if built is None or (built.tools, built.middleware) != (self.tools, [*self.middleware]):
             self.tools[:] = map(as_tool, self.tools)  # type: ignore[index]
             check_settings(self)
             if self.output_type is not None:

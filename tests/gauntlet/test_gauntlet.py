@@ -1,10 +1,13 @@
 """Every scenario, on each engine, plain and streamed."""
 
 import pytest
+from langchain.agents import create_agent
+from langchain.agents.middleware import AgentMiddleware, ModelCallLimitMiddleware
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.tools import tool
+from langchain_openai import ChatOpenAI
 
-from callgate import Agent, Limits, load_model, policy
+from callgate import Agent, GateMiddleware, Limits, load_model, policy
 from tests.gauntlet import scenarios
 from tests.gauntlet.scenarios import MAX_STEPS, PRICE, PROMPT, SCENARIOS, Outcome, Trace
 from tests.gauntlet.server import Call, Server, find_violation
@@ -26,7 +29,7 @@ def short_waits(monkeypatch):
     monkeypatch.setattr("callgate._models.faults.FIRST_WAIT", 0.001)
 
 
-def play(server, scenario, *, engine, stream, provider="compatible", config=None):
+def play(server, scenario, *, engine, stream, provider="compatible", config=None, middleware=()):
     """The bodies of the requests, once the scenario's own checks have passed."""
     scenarios.executions.clear()
     endpoint = server.mount(scenario.script)
@@ -34,6 +37,7 @@ def play(server, scenario, *, engine, stream, provider="compatible", config=None
         [policy(timeout=scenario.tool_timeout or 30)(tool(each)) for each in scenario.tools],
         model=load_model(f"{provider}:{scenario.model}", base_url=endpoint.base_url, api_key="k"),
         engine=engine,
+        middleware=middleware,
         limits=Limits(steps=MAX_STEPS),
     )
     if stream or scenario.stream:
@@ -71,6 +75,36 @@ def test_callbacks_change_no_request(server, scenario, stream):
 )
 def test_openai_passes_all_but_other_vendors_scenarios(server, scenario, stream):
     assert play(server, scenario, engine="loop", stream=stream, provider="openai")
+
+
+@both_ways
+@every_scenario
+def test_middleware_that_changes_nothing_changes_no_request(server, scenario, stream):
+    alone = play(server, scenario, engine="loop", stream=stream)
+    idle = [AgentMiddleware()]
+    assert play(server, scenario, engine="graph", stream=stream, middleware=idle) == alone
+
+
+@pytest.mark.filterwarnings("ignore:Pydantic serializer")
+@both_ways
+@every_scenario
+def test_a_stock_graph_with_the_gate_passes(server, scenario, stream):
+    """`ChatOpenAI` drops other vendors' fields, so their scenarios get the client for those."""
+    scenarios.executions.clear()
+    endpoint = server.mount(scenario.script)
+    options = {"base_url": endpoint.base_url, "api_key": "k"}
+    graph = create_agent(
+        ChatOpenAI(model=scenario.model, **options)
+        if scenario.model == "gpt-4o"
+        else load_model(f"compatible:{scenario.model}", **options),
+        [policy(timeout=scenario.tool_timeout or 30)(tool(each)) for each in scenario.tools],
+        middleware=[ModelCallLimitMiddleware(run_limit=MAX_STEPS), GateMiddleware()],
+    )
+    modes = ["values", "messages"] if stream or scenario.stream else ["values"]
+    parts = graph.stream({"messages": [("user", PROMPT)]}, stream_mode=modes)
+    messages = [part for mode, part in parts if mode == "values"][-1]["messages"]
+    outcome = Outcome(messages[-1].text, None, PRICE in repr(messages), list(scenarios.executions))
+    assert scenario.verdict(Trace(endpoint.requests, outcome)) is None
 
 
 def asks(*ids, arguments="{}"):

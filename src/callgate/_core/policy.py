@@ -164,6 +164,10 @@ def user_of(context: Context | None) -> str | None:
     return None if user is None else str(user)
 
 
+def has_policy(tool: BaseTool) -> bool:
+    return _METADATA_KEY in (tool.metadata or {})
+
+
 def policy_of(tool: BaseTool) -> Policy:
     found: Policy = (tool.metadata or {}).get(_METADATA_KEY) or Policy()
     return found

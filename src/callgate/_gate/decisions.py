@@ -87,7 +87,7 @@ async def _edited(gate: Gate, facts: CallContext, call: SavedCall, decision: Dec
         await check(trial, facts)
         if trial.result and trial.outcome != "ok":
             raise UsageError(f"The edit of {call.id} was not applied: {trial.result.message}")
-    trial.shown = gate.tools[call.name].complete(arguments) | kept
+    trial.shown = gate.look_up(call).complete(arguments) | kept
     return trial
 
 

@@ -2,9 +2,9 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import takewhile
 from typing import Any
 
@@ -52,12 +52,14 @@ class Gate:
     def __init__(self, tools: Mapping[str, GatedTool]) -> None:
         self.tools = dict(tools)
         self.definitions = [gated.definition for gated in tools.values()]
+        self.supplied: dict[str, GatedTool] = {}
+        """By call id, a tool that middleware has supplied for that call."""
 
     async def admit(self, call: SavedCall, facts: CallContext) -> None:
         """Leave the call refused, pending or queued, or with the result of its twin."""
         with _refusing(call, facts):
             _obey_tool_choice(call, facts)
-            gated = self._look_up(call)
+            gated = self.look_up(call)
             if call.id in facts.unreadable:
                 raise _RefusedError("INVALID_JSON", facts.unreadable[call.id])
             policy, values = gated.policy, await _validated(gated, call)
@@ -93,7 +95,7 @@ class Gate:
     async def check_again(self, call: SavedCall, facts: CallContext) -> None:
         """Just before an admitted call runs: a wait or another call may have changed the facts."""
         with _refusing(call, facts):
-            gated = self._look_up(call)
+            gated = self.look_up(call)
             _rule_out_repeats(gated, call, facts)
             if gated.policy.check and not await self.settle_twin(call, facts):
                 await _ask(gated.policy.check, facts, await _validated(gated, call), gated.policy)
@@ -117,7 +119,7 @@ class Gate:
         return first is not None
 
     def once_key(self, call: SavedCall, context: Context) -> str:
-        return once_prefix(user_of(context)) + self.tools[call.name].digest(call.arguments)
+        return once_prefix(user_of(context)) + self.look_up(call).digest(call.arguments)
 
     def find_twin(self, call: SavedCall, facts: CallContext) -> str | None:
         """Under `once`, the earlier call with the same arguments, unless it came to nothing."""
@@ -127,21 +129,22 @@ class Gate:
                     earlier.name == call.name
                     and (earlier.result is None or earlier.outcome == "ok")
                     and not earlier.twin_of
-                    and self.tools[call.name].same(earlier.arguments, call.arguments)
+                    and self.look_up(call).same(earlier.arguments, call.arguments)
                 ):
                     call.twin_of = earlier.id
                     break
         return call.twin_of
 
     def policy(self, call: SavedCall) -> Policy:
-        return self.tools[call.name].policy if call.name in self.tools else Policy()
+        return gated.policy if (gated := self.tool_of(call)) else Policy()
 
-    def _look_up(self, call: SavedCall) -> GatedTool:
-        if call.name not in self.tools:
-            available = ", ".join(self.tools) or "none"
-            message = f"There is no tool {call.name[:100]!r}. Available tools: {available}."
-            raise _RefusedError("UNKNOWN_TOOL", message)
-        return self.tools[call.name]
+    def tool_of(self, call: SavedCall) -> GatedTool | None:
+        return self.supplied.get(call.id) or self.tools.get(call.name)
+
+    def look_up(self, call: SavedCall) -> GatedTool:
+        if (gated := self.tool_of(call)) is None:
+            raise _RefusedError("UNKNOWN_TOOL", unknown_tool(call.name, self.tools).message)
+        return gated
 
 
 def _obey_tool_choice(call: SavedCall, facts: CallContext) -> None:
@@ -164,8 +167,13 @@ def _rule_out_repeats(gated: GatedTool, call: SavedCall, facts: CallContext) -> 
             raise _RefusedError("OUTCOME_UNKNOWN", _IN_DOUBT)
 
 
+def unknown_tool(name: str, offered: Iterable[str]) -> Result:
+    available = ", ".join(offered) or "none"
+    return refusal("UNKNOWN_TOOL", f"There is no tool {name[:100]!r}. Available tools: {available}.")
+
+
 def as_twin(result: Result) -> Result:
-    return result.noted(_TWIN)
+    return replace(result, commands=(), command=None).noted(_TWIN)
 
 
 async def _validated(gated: GatedTool, call: SavedCall) -> dict[str, Any]:

@@ -50,6 +50,13 @@ class GatedTool:
         invoker, may_block = Invoker(tool, validate), bool(model and runs_python(model))
         return cls(tool, policy or policy_of(tool), offered, validate, complete, invoker, may_block)
 
+    def stands_for(self, tool: BaseTool) -> bool:
+        """Whether `tool` is this one, or a copy that differs only in `return_direct`."""
+        if tool is self.tool or not isinstance(tool, type(self.tool)):
+            return tool is self.tool
+        names = type(self.tool).model_fields.keys() - {"return_direct"}
+        return all(getattr(tool, name) is getattr(self.tool, name) for name in names)
+
     def to_run(self, call: SavedCall) -> Json:
         """The call's arguments, with any default that has changed as it was when shown."""
         if call.shown is None:

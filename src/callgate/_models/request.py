@@ -88,3 +88,10 @@ def remarks(reply: AIMessage) -> Remarks:
 def name_of(tool: Mapping[str, Any]) -> str | None:
     name: str | None = tool.get("function", tool).get("name")
     return name
+
+
+def choice_of(given: Any) -> str | None:
+    """A `tool_choice` in any of LangChain's spellings, as `Request` has it."""
+    if isinstance(given, Mapping):
+        given = name_of(given) or given.get("type")
+    return "required" if given in (True, "any") else None if given == "auto" else given or None

@@ -6,6 +6,7 @@ import math
 import time
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager
+from dataclasses import replace
 from functools import partial
 from typing import Any
 from uuid import NAMESPACE_OID, uuid5
@@ -60,6 +61,8 @@ class ActiveRun(Lease):
             self.config["metadata"] = {**settings.metadata, **(self.config.get("metadata") or {})}
         self.earlier: Sequence[BaseMessage] = ()
         """The earlier turns of its conversation."""
+        self.tool_runtimes: dict[str, Any] = {}
+        """By call id, the `ToolRuntime` that a real graph has made for the call."""
         self._meter = Meter(saved.usage)
 
     def lineage(self) -> Iterator["ActiveRun"]:
@@ -70,14 +73,19 @@ class ActiveRun(Lease):
 
     def facts(
         self,
-        *new_calls: SavedCall,
+        together: Sequence[SavedCall] | None = None,
+        *,
         tool_choice: str | None = None,
         unreadable: Mapping[str, str] | None = None,
     ) -> CallContext:
+        """With `together`, the calls are those that are over and then these."""
+        calls = list(self.saved.calls.values())
+        if together is not None:
+            calls = [*(c for c in calls if c.result and c not in together), *together]
         return CallContext(
             context=self.context,
             limits=self.limits,
-            calls=[*self.saved.calls.values(), *new_calls],
+            calls=calls,
             claimant=lambda key: self.consult(partial(self.ledger.claimant, key)),
             tool_choice=tool_choice,
             unreadable=unreadable or {},
@@ -99,13 +107,13 @@ class ActiveRun(Lease):
         return next(filter(None, reached), None)
 
     @asynccontextmanager
-    async def in_time(self) -> AsyncIterator[None]:
+    async def in_time(self) -> AsyncIterator[asyncio.Timeout]:
         """Raises `TimeoutError` when time runs out, or the run is to be handed over."""
         left, requests = self.deadline - time.monotonic(), self.hand_over.requests
         async with asyncio.timeout(left if left < math.inf else None) as waiting:
             requests.add(waiting)
             try:
-                yield
+                yield waiting
             finally:
                 requests.remove(waiting)
 
@@ -123,7 +131,8 @@ class ActiveRun(Lease):
 
     def invocation(self, call: SavedCall, config: RunnableConfig) -> Invocation:
         *_, outermost = self.lineage()
-        config = config.copy()
+        given = self.tool_runtimes.get(call.id)
+        config = (given.config if given else config).copy()
         config["configurable"] = {
             **config.get("configurable", {}),
             "context": self.context,
@@ -131,10 +140,12 @@ class ActiveRun(Lease):
             "callgate_run": self.saved.id,
             "callgate_conversation": outermost.saved.conversation,
         }
-        arguments = self.gate.tools[call.name].to_run(call)
+        arguments = self.gate.look_up(call).to_run(call)
         return Invocation(call.id, arguments, config, partial(self._tool_runtime, call, config))
 
     def _tool_runtime(self, call: SavedCall, config: RunnableConfig) -> Any:
+        if given := self.tool_runtimes.get(call.id):
+            return replace(given, config=config)
         from langgraph.prebuilt import ToolRuntime
 
         return ToolRuntime(

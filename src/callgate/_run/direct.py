@@ -6,13 +6,14 @@ from typing import TypeAlias
 from langchain_core.messages import AIMessage, ToolCall
 
 from callgate._core.arguments import as_json_object
-from callgate._core.ledger import LeaseLostError
+from callgate._core.ledger import LeaseLostError, SavedCall
 from callgate._core.policy import Context
 from callgate._core.records import Call, Decision
 from callgate._core.results import refusal
 from callgate._core.view import call_view
 from callgate._errors import StoreError, UsageError
 from callgate._gate.decisions import check_decisions, decide
+from callgate._run.active import ActiveRun
 from callgate._run.caller import Caller
 from callgate._run.conversation import close_children
 from callgate._run.question import blank_run
@@ -64,12 +65,17 @@ async def call_directly(
         async with run.leased():
             await run.create()
             run.report_finished([call])
-            await calls.finish(call)
-            if call.result is None:  # a sub-agent has paused, and no run is left to resume it
-                await run.consult(lambda: close_children(run.ledger, saved))
-                call.end(_NOBODY)
-                await run.save_and_report([call])
-            saved.set_status("done")
+            await finish_alone(run, calls, call)
     except LeaseLostError:
         raise StoreError(f"The run {saved.id} was deleted or taken over during the call.") from None
     return call_view(call)
+
+
+async def finish_alone(run: ActiveRun, calls: Round, call: SavedCall) -> None:
+    """Run the only call of a run that has no model."""
+    await calls.finish(call)
+    if call.result is None:  # a sub-agent has paused, and no run is left to resume it
+        await run.consult(lambda: close_children(run.ledger, run.saved))
+        call.end(_NOBODY)
+        await run.save_and_report([call])
+    run.saved.set_status("done")

@@ -7,13 +7,16 @@ from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 from copy import copy
 from functools import partial
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from langchain_core.messages import BaseMessage
 
 from callgate._core.ledger import LeaseLostError, Ledger, SavedCall, SavedRun
 from callgate._errors import StoreAwayError, StoreError
 from callgate._util.background import in_thread
+
+if TYPE_CHECKING:
+    from callgate._run.middleware.checkpoints import GraphState
 
 T = TypeVar("T")
 
@@ -61,8 +64,8 @@ class Lease:
         """When the run would have begun, had it never paused."""
         self.deadline = math.inf
         """When its time runs out, on the same clock."""
-        self.new_state: Callable[[], bytes | None] = lambda: None
-        """Gives middleware's state where it has changed. It is stored with the next write."""
+        self.state: GraphState | None = None
+        """What middleware keeps. It is stored with the first write after it is sealed."""
         self._lock = asyncio.Lock()
         self.unsaved: dict[str, SavedCall] = {}
 
@@ -127,12 +130,14 @@ class Lease:
             run.seconds = time.monotonic() - self.began
             if self.ledger.blocking:  # the loop changes them while the thread reads
                 calls = [copy(call) for call in calls]
-            state = self.new_state()
+            state = self.state.unsaved() if self.state else None
             await self._patiently(
                 partial(
                     self.ledger.save, run, reply=reply, calls=calls, state=state, release=release
                 )
             )
+            if self.state and state:
+                self.state.was_saved(state)
             for call in calls:
                 if call.result:
                     self.unsaved.pop(call.id, None)

@@ -94,6 +94,13 @@ class Progress:
         await self.round.finish(call, callbacks)
         return result_message(call)
 
+    async def settle(self) -> None:
+        """Wait for the calls that have started."""
+        await self.round.settle()
+
+    async def abandon(self) -> None:
+        await self.round.abandon()
+
     def _answer(self, calls: Sequence[SavedCall]) -> SavedCall | None:
         """The call that ends the run. An answer that was written beside a failure does not."""
         saved = self.run.saved

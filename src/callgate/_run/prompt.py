@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
 from langchain_core.prompts import (
@@ -86,6 +86,30 @@ def inputs(
         if past and not isinstance(preset, str)
         else past or preset,
     }
+
+
+def framed(
+    prompt: ChatPromptTemplate, run: SavedRun, messages: Sequence[BaseMessage], question_id: str
+) -> tuple[SystemMessage | None, list[BaseMessage]]:
+    """A graph's messages inside the prompt, with the prompt's system message apart.
+
+    Where a summary has replaced the question, the first human message stands for it.
+    """
+    human = [n for n, message in enumerate(messages) if message.type == "human"]
+    at = next((n for n in human if messages[n].id == question_id), human[0] if human else None)
+    past, steps = ([], list(messages)) if at is None else (list(messages[:at]), messages[at + 1 :])
+    question = HumanMessage(run.messages[0].content) if at is None else messages[at]
+    filled = prompt.format_messages(**inputs(prompt, run, past, question), agent_scratchpad=steps)
+    theirs = set(map(id, messages))
+    shown = [
+        question
+        if id(m) not in theirs and (m.type, m.content) == ("human", question.content)
+        else m
+        for m in with_blocks(filled, question)
+    ]
+    own = isinstance(shown[0], SystemMessage) and id(shown[0]) not in theirs
+    system = cast(SystemMessage, shown.pop(0)) if own else None
+    return system, shown if "chat_history" in fields(prompt) else [*past, *shown]
 
 
 def unfilled(prompt: ChatPromptTemplate) -> list[BaseMessage]:

@@ -22,7 +22,7 @@ from callgate._core.records import Status
 from callgate._core.results import INTERRUPTED, LOST, Result, refusal
 from callgate._gate.decisions import Decisions
 from callgate._gate.execute import execute
-from callgate._gate.gate import as_twin
+from callgate._gate.gate import CallContext, as_twin
 from callgate._gate.invoke import Invocation
 from callgate._run.active import ActiveRun
 
@@ -81,18 +81,19 @@ class Round:
                 del self._early[call.id]
                 task.cancel()
             self.calls.append(call)
-        facts = self._run.facts(*self.calls, tool_choice=self.tool_choice, unreadable=unreadable)
+        facts = self._facts(unreadable)
         for call in self.calls:
             if call.id not in self._early:
                 await self._gate.admit(call, facts)
         self._keep_one_answer()
 
-    async def take_over(self, calls: list[SavedCall]) -> None:
+    async def take_over(self, calls: list[SavedCall], unreadable: Mapping[str, str] = {}) -> None:
         """Take the calls of a stored reply, and admit again those that are still to run."""
         self.calls = calls
         before = [call.outcome for call in calls]
         for call in calls:
-            await self._admit_stored(call)
+            await self._admit_stored(call, unreadable)
+        self._keep_one_answer()
         changed = [call for call, was in zip(calls, before, strict=True) if call.outcome != was]
         await self._run.save_and_report(changed)
 
@@ -115,8 +116,16 @@ class Round:
     async def finish(self, call: SavedCall, callbacks: Callbacks = None) -> None:
         """Return once the call has had its turn."""
         if call.result is None:
-            if call.id not in self._tasks:
-                self._tasks[call.id] = asyncio.create_task(self._take_turn(call, callbacks))
+            self.start(call, callbacks)
+            await self.started(call)
+
+    def start(self, call: SavedCall, callbacks: Callbacks = None) -> None:
+        if call.result is None and call.id not in self._tasks:
+            self._tasks[call.id] = asyncio.create_task(self._take_turn(call, callbacks))
+
+    async def started(self, call: SavedCall) -> None:
+        """Wait for the call, if it has been started."""
+        if call.id in self._tasks:
             await asyncio.shield(self._tasks[call.id])  # only `abandon` cuts a call short
 
     async def settle(self) -> None:
@@ -132,12 +141,14 @@ class Round:
     def _invocation(self, call: SavedCall, callbacks: Callbacks) -> Invocation:
         return self._run.invocation(call, self._run.config_under(callbacks))
 
-    async def _admit_stored(self, call: SavedCall, unreadable: Mapping[str, str] = {}) -> None:
+    async def _admit_stored(self, call: SavedCall, unreadable: Mapping[str, str]) -> None:
         if call.outcome == "running" and (call.deadline or 0) <= time.time():
             call.end(LOST)
         elif call.outcome == "queued" and not call.child:
-            facts = self._run.facts(tool_choice=self.tool_choice, unreadable=unreadable)
-            await self._gate.admit(call, facts)
+            await self._gate.admit(call, self._facts(unreadable))
+
+    def _facts(self, unreadable: Mapping[str, str] = {}) -> CallContext:
+        return self._run.facts(self.calls, tool_choice=self.tool_choice, unreadable=unreadable)
 
     def _keep_one_answer(self) -> None:
         if not self._run.saved.output_type:
@@ -148,7 +159,7 @@ class Round:
         for call in answers:
             if differ:
                 call.end(_ONE_ANSWER)
-            else:  # so that a default which is new each time is the same at each load
+            elif call.shown is None:  # a default that is new each time must not differ by load
                 call.shown = gated.complete(call.arguments)
 
     def _is_free_read(self, call: SavedCall) -> bool:
@@ -157,7 +168,7 @@ class Round:
         return policy.read_only and not waits and not self._delegate(call)
 
     def _delegate(self, call: SavedCall) -> Delegate | None:
-        gated = self._gate.tools.get(call.name)
+        gated = self._gate.tool_of(call)
         return gated.tool if gated and isinstance(gated.tool, Delegate) else None
 
     async def _admit_and_execute(self, call: SavedCall) -> Result | None:
@@ -173,7 +184,7 @@ class Round:
 
     async def _in_turn(self, call: SavedCall, callbacks: Callbacks) -> Result | None:
         run, policy = self._run, self._gate.policy(call)
-        if (policy.once or call.twin_of) and self._gate.find_twin(call, run.facts()):
+        if (policy.once or call.twin_of) and self._gate.find_twin(call, self._facts()):
             await self.finish(first := run.saved.calls[str(call.twin_of)], callbacks)
             return first.result
         if blockers := self._blockers(call):
@@ -181,13 +192,13 @@ class Round:
         if run.hand_over.wanted or any(other.result is None for other in blockers):
             return None
         if (blockers or policy.check) and not call.child:
-            await self._gate.check_again(call, run.facts())
+            await self._gate.check_again(call, self._facts())
         while call.result is None:
             try:
                 return await self._execute(call, callbacks)
             except AlreadyClaimedError:  # its twin in another run won the race
                 call.outcome, call.attempts, call.once_key, call.child = "queued", 0, None, None
-                await self._gate.settle_twin(call, run.facts())
+                await self._gate.settle_twin(call, self._facts())
         return None
 
     def _blockers(self, call: SavedCall) -> list[SavedCall]:
@@ -214,7 +225,7 @@ class Round:
                 result = await delegate.work(run, call, run.config_under(callbacks))
             else:
                 result = await execute(
-                    self._gate.tools[call.name],
+                    self._gate.look_up(call),
                     call,
                     self._invocation(call, callbacks),
                     claim=partial(self._claim, call),

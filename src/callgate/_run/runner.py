@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from functools import partial
 from importlib import import_module
-from typing import Protocol
+from typing import Any, Protocol, cast
 
 from langchain_core.messages import HumanMessage
 
@@ -50,7 +50,9 @@ class Runner:
     def __init__(self, settings: Settings, memory: Ledger) -> None:
         self.settings = settings
         self.tools = list(settings.tools)
-        self.gate = Gate({tool.name: GatedTool.of(tool) for tool in self.tools})
+        self.middleware = list(settings.middleware)
+        added = _middleware_engine().tools_of(settings) if self.middleware else []
+        self.gate = Gate({tool.name: GatedTool.of(tool) for tool in (*self.tools, *added)})
         self.prompt = as_template(settings.prompt)
         self._memory = memory
         self._refused: dict[str | None, int] = {}
@@ -75,8 +77,12 @@ class Runner:
             )
             if agent.limits.cost:
                 require_prices(backend.identities, agent.prices or {})
-            engine = import_module(f"callgate._run.engines.{agent.engine}").Engine
-            self._parts = backend, engine(self.prompt, agent.scratchpad or list, self.tools)
+            if self.middleware:
+                parts = backend.first_model, self.tools, self.middleware
+                self._parts = backend, _middleware_engine().Engine(*parts)
+            else:
+                engine = import_module(f"callgate._run.engines.{agent.engine}").Engine
+                self._parts = backend, engine(self.prompt, agent.scratchpad or list, self.tools)
         return self._parts
 
     def warm(self) -> None:
@@ -90,7 +96,8 @@ class Runner:
     def activate(self, saved: SavedRun, caller: Caller) -> ActiveRun:
         gate = self.gate
         if saved.offered is not None:
-            gate = Gate({name: tool for name, tool in gate.tools.items() if name in saved.offered})
+            withheld = {tool.name for tool in self.tools}.difference(saved.offered)
+            gate = Gate({name: tool for name, tool in gate.tools.items() if name not in withheld})
         if shape := saved.output_type:
             gate = Gate({**gate.tools, FINAL_ANSWER: final_answer(shape)})
         return ActiveRun(self.ledger(caller), saved, gate, self.settings, caller)
@@ -198,10 +205,10 @@ class Runner:
         try:
             await self.parts()[1].drive(progress)
         except (ModelError, StoreError, LeaseLostError):
-            await progress.round.settle()  # else a write that is under way would be left unknown
+            await progress.settle()  # else a write that is under way would be left unknown
             raise
         finally:
-            await progress.round.abandon()
+            await progress.abandon()
         if progress.ending is None:  # AgentExecutor takes any TimeoutError for its own limit
             raise TimeoutError("A callback, the prompt or the scratchpad formatter timed out.")
         self._remember_limit(saved)
@@ -214,6 +221,9 @@ class Runner:
     async def _progress(self, run: ActiveRun) -> Progress:
         saved, backend = run.saved, self.parts()[0]
         refused = self._refused.get(saved.user) if saved.conversation is None else None
+        if self.middleware:
+            load = _middleware_engine().GraphProgress.load
+            return cast(Progress, await load(run, backend, self.prompt, refused))
         model = backend.identities[0][1]
         read = partial(earlier_turns, run.ledger, saved, self.settings, model, refused)
         turns = read() if saved.conversation is None else await run.consult(read)
@@ -235,6 +245,10 @@ class Runner:
     async def _as_another_has_it(self, run_id: str, caller: Caller) -> Run:
         saved = await self.find(run_id, caller)
         return run_view(saved if saved.has_ended else replace(saved, status="running"))
+
+
+def _middleware_engine() -> Any:
+    return import_module("callgate._run.middleware.engine")  # LangGraph is slow to import
 
 
 def _check_resumable(saved: SavedRun, caller: Caller) -> None:

@@ -22,6 +22,13 @@ Scratchpad: TypeAlias = Callable[[list[BaseMessage]], Sequence[BaseMessage]]
 """Turns a run's replies and results into the messages that the model is shown."""
 
 
+class _Default(str):
+    """Tells an engine that nobody chose from one that was named."""
+
+
+_UNNAMED: Any = _Default("executor")
+
+
 @dataclass(eq=False, repr=False)
 class Settings:
     tools: Sequence[BaseTool | Any] = ()
@@ -33,7 +40,10 @@ class Settings:
     """A chat model, or what `load_model` takes. In a list, the others are the first's fallbacks."""
     name: str = "agent"
     """Agents that share a store see only the runs and conversations of their own name."""
-    engine: EngineName = "executor"
+    engine: EngineName = _UNNAMED
+    """By default "executor", or "graph" where there is middleware."""
+    middleware: Sequence[Any] = ()
+    """LangChain's `AgentMiddleware`, in the order of `create_agent`. The gate comes after it."""
     limits: Limits = field(default_factory=Limits)
     scratchpad: Scratchpad | None = None
     store: "Store | None" = None
@@ -67,12 +77,23 @@ def check_settings(settings: Settings) -> None:
         ("name", isinstance(settings.name, str) and settings.name, "a string, and not empty"),
         ("limits", isinstance(settings.limits, Limits), "a Limits(...)"),
         ("store", store is None or hasattr(store, "pending"), "a Store(url)"),
+        ("middleware", isinstance(settings.middleware, list | tuple), "a list"),
         ("metadata", isinstance(settings.metadata, Mapping | None), "a mapping"),
         ("prices", priced, "a mapping of model names to Price(...)"),
         *((name, hook is None or callable(hook), "a function") for name, hook in hooks.items()),
     ):
         if not fits:
             raise UsageError(f"An agent's {name} must be {wanted}.")
+    if settings.middleware:
+        if isinstance(settings.engine, _Default):
+            vars(settings)["engine"] = _Default("graph")
+        if settings.engine != "graph":
+            raise UsageError(f'Middleware runs on engine="graph", not on {settings.engine!r}.')
+        if settings.scratchpad:
+            raise UsageError(
+                "A scratchpad formatter cannot be combined with middleware. Change the messages "
+                "in a wrap_model_call hook."
+            )
     names = Counter(tool.name for tool in settings.tools)
     if repeated := [name for name, count in names.items() if count > 1]:
         raise UsageError(f"Several tools have the same name: {repeated}.")
