@@ -1,7 +1,7 @@
 """The safari's set sentences, for the embedded model, which reads Polish but writes it badly."""
 
 from prompts.polish import COURTESIES, ByCode, Record, number, state
-from tools.safari import places
+from safari import places
 
 _SKY = {
     "clear sky": "Niebo jest bezchmurne.",

@@ -10,22 +10,14 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from callgate import CallgateError, ToolError, data_folder
+from callgate import CallgateError, Database, StoreError, ToolError, data_folder
 from shop import demo
 from shop.schema import REVISION, VERSION_TABLE
 
 LOCK_SECONDS = 20  # below a tool's timeout, so that a busy database is a clean failure
 _ADVISORY_LOCK = int.from_bytes(b"cg-shop")
-_SNAPSHOT = "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"
-_DEADLINE = "SET LOCAL statement_timeout = "  # waiting for a lock counts
 # Without these, a network that drops packets holds a query for a quarter of an hour or more.
-_NETWORK = {
-    "connect_timeout": "5",
-    "tcp_user_timeout": f"{LOCK_SECONDS}000",
-    "keepalives_idle": "10",
-    "keepalives_interval": "5",
-    "keepalives_count": "2",
-}
+_NETWORK = {"tcp_user_timeout": f"{LOCK_SECONDS}000", "keepalives_idle": "10"}
 
 log = logging.getLogger("callgate.shop")
 
@@ -41,40 +33,45 @@ def utc_now() -> datetime:
 @contextmanager
 def reading() -> Iterator[sa.Connection]:
     """One consistent view of the shop."""
-    with _connect() as db:
-        _begin_read(db)
-        if _revision(db) != REVISION:
-            db.rollback()
-            _begin_write(db)
-            db.commit()
-            _begin_read(db)
-        yield db
+    with _database() as database:
+        with database.reading(slow=True) as db:
+            _limit_each_query(db)
+            if _revision(db) == REVISION:
+                yield db
+                return
+        with writing():  # migrates
+            pass
+        with reading() as db:
+            yield db
 
 
 @contextmanager
 def writing() -> Iterator[sa.Connection]:
     """One transaction, with no other writer in any process."""
-    with _connect() as db:
-        _begin_write(db)
+    with _database() as database, database.writing(slow=True) as db:
+        _limit_each_query(db)
+        if not database.is_sqlite:
+            db.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_ADVISORY_LOCK})")
+        if (found := _revision(db)) != REVISION:
+            _migrate(db, found)
+            if found is None:
+                demo.fill(db)
         yield db
-        db.commit()
 
 
-def _begin_read(db: sa.Connection) -> None:
-    sqlite = db.dialect.name == "sqlite"
-    db.exec_driver_sql("BEGIN" if sqlite else f"{_SNAPSHOT}; {_DEADLINE}'{LOCK_SECONDS}s'")
+def erase_deleted() -> str | None:
+    """Rid a SQLite file of what was deleted. Returns a sentence if some of it may be left."""
+    with _database() as database:
+        return database.erase_deleted()
 
 
-def _begin_write(db: sa.Connection) -> None:
-    if db.dialect.name == "sqlite":
-        db.exec_driver_sql("BEGIN IMMEDIATE")
-    else:
-        db.exec_driver_sql(f"{_DEADLINE}'{LOCK_SECONDS}s'")
-        db.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_ADVISORY_LOCK})")
-    if (found := _revision(db)) != REVISION:
-        _migrate(db, found)
-        if found is None:
-            demo.fill(db)
+def _limit_each_query(db: sa.Connection) -> None:
+    """An import, or building the index, may take minutes and work between its queries."""
+    if db.dialect.name == "postgresql":
+        db.exec_driver_sql(
+            f"SET LOCAL statement_timeout = '{LOCK_SECONDS}s';"  # waiting for a lock counts
+            "SET LOCAL idle_in_transaction_session_timeout = '10min'"
+        )
 
 
 def _revision(db: sa.Connection) -> str | None:
@@ -99,20 +96,14 @@ def _migrate(db: sa.Connection, found: str | None) -> None:
 
 
 @contextmanager
-def _connect() -> Iterator[sa.Connection]:
+def _database() -> Iterator[Database]:
     try:
-        engine = _engine(
+        yield _open(
             os.environ.get("SHOP_DATABASE_URL")
             or sa.URL.create("sqlite", database=str(data_folder(__file__) / "shop.db"))
         )
-        if engine.dialect.name == "sqlite":
-            Path(str(engine.url.database)).parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with engine.connect() as db:
-            yield db
-    except (sa.exc.DBAPIError, sa.exc.TimeoutError, OSError) as error:
-        # The driver names hosts and users, which are not for the model.
-        cause = str(getattr(error, "orig", error)).partition("\n")[0]
-        log.warning("The shop's database failed: %s", cause)
+    except StoreError as error:
+        log.warning("The shop's database failed. %s", error)  # its host is not for the model
         raise ShopError(
             "The shop's database (SHOP_DATABASE_URL) is busy or cannot be opened.",
             retryable=True,  # the transaction was undone, and each write is keyed by its call
@@ -120,31 +111,15 @@ def _connect() -> Iterator[sa.Connection]:
 
 
 @lru_cache(maxsize=8)
-def _engine(address: str | sa.URL) -> sa.Engine:
+def _open(address: str | sa.URL) -> Database:
     try:
         url = sa.make_url(address)
     except (sa.exc.ArgumentError, ValueError):
         url = sa.URL.create("unreadable")
     if url.get_backend_name() in ("postgres", "postgresql"):
-        return sa.create_engine(
-            url.set(drivername="postgresql+psycopg", query={**_NETWORK, **url.query}),
-            pool_pre_ping=True,
-            pool_timeout=LOCK_SECONDS,
-            hide_parameters=True,
+        url = url.set(drivername="postgresql", query={**_NETWORK, **url.query})
+    elif url.get_backend_name() != "sqlite" or url.database in (None, "", ":memory:"):
+        raise ShopError(
+            "SHOP_DATABASE_URL must look like sqlite:///shop.db or postgresql://user@host/database."
         )
-    if url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
-        return sa.create_engine(
-            url.set(drivername="sqlite"),
-            poolclass=sa.NullPool,  # holds no file open, so a throwaway shop can be deleted
-            connect_args={"timeout": LOCK_SECONDS, "isolation_level": None},
-            hide_parameters=True,
-        )
-    raise ShopError(
-        "SHOP_DATABASE_URL must look like sqlite:///shop.db or postgresql://user@host/database."
-    )
-
-
-# Workers that shared their parent's socket would read each other's answers. psycopg closes a
-# connection only in the process that opened it, so dropping the pool leaves the parent's alone.
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_engine.cache_clear)
+    return Database(url, wait_seconds=LOCK_SECONDS)

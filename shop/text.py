@@ -1,10 +1,10 @@
 """Text as it is compared and shown: folded, cut into words, stemmed, or made plain."""
 
 import re
-import unicodedata
 from functools import lru_cache
 
-_ACCENTS = re.compile("[\u0300-\u036f]")
+from callgate import unaccented
+
 _WORD = re.compile(r"\d+(?:\.\d+)?|[^\W\d_]+")
 _CONTROL = re.compile(
     "[\x00-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufeff\U000e0000-\U000e007f]"
@@ -21,8 +21,7 @@ def fold(text: str) -> str:
     """Lower case, without diacritics."""
     if text.isascii():
         return text.lower()
-    text = text.casefold().replace("ł", "l").replace("™", "").replace("’", "'").replace("×", "x")
-    return _ACCENTS.sub("", unicodedata.normalize("NFKD", text))
+    return unaccented(text.casefold().replace("™", "").replace("’", "'").replace("×", "x"))
 
 
 def words(text: str) -> list[str]:

@@ -1,1 +1,1 @@
-"""The `@tool` functions, and the code behind them."""
+"""The `@tool` functions, and their argument models."""

@@ -61,7 +61,7 @@ def _save(
         table.rows = []  # read in full, and large
 
     progress("Checking" if dry_run else "Saving")
-    with writing() as db:
+    with writing() as db, db.begin_nested() as changes:
         demo.remove(db)
         counts = {
             "Products": save_products(db, found, spool, retire=retire) if of_products else None,
@@ -76,7 +76,7 @@ def _save(
                 why = "; ".join(islice(_remarks(table, only="Skipped"), 3)) or "It has no rows."
                 raise ShopError(f"{table.name} has no usable row, so nothing was imported. {why}")
         if dry_run:
-            db.rollback()
+            changes.rollback()
 
     report = [line for table in tables for line in _about(table)]
     for title, group in (("Products", of_products), ("Orders", of_orders)):

@@ -52,11 +52,13 @@ if TYPE_CHECKING:
     from callgate._service.site import Card, InboxItem, Site, Source
     from callgate._sources.mcp_client import MCPTools, mcp_tools
     from callgate._sources.openapi import openapi_tools
+    from callgate._store.database import Database
     from callgate._store.stats import Stats
     from callgate._store.store import PausedRun, Store
     from callgate._util.hosts import is_loopback
     from callgate._util.mail import Mailer
     from callgate._util.projects import data_folder
+    from callgate._util.text import unaccented
 
 # Imported on first use, so that a program pays only for the libraries that it needs.
 _LAZY = {
@@ -74,11 +76,13 @@ _LAZY = {
     "_service.site": "Card InboxItem Site Source",
     "_sources.mcp_client": "MCPTools mcp_tools",
     "_sources.openapi": "openapi_tools",
+    "_store.database": "Database",
     "_store.stats": "Stats",
     "_store.store": "PausedRun Store",
     "_util.hosts": "is_loopback",
     "_util.mail": "Mailer",
     "_util.projects": "data_folder",
+    "_util.text": "unaccented",
 }
 
 __all__ = [
@@ -90,6 +94,7 @@ __all__ = [
     "CallgateError",
     "Card",
     "Comparison",
+    "Database",
     "Decision",
     "Decline",
     "EngineName",
@@ -137,6 +142,7 @@ __all__ = [
     "openapi_tools",
     "policy",
     "run_id",
+    "unaccented",
 ]
 
 

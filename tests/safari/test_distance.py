@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
+import safari
 from callgate import ToolError
-from tools import safari
 from tools.safari import calculate_distance
 
 

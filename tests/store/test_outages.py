@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 import pytest
 import sqlalchemy as sa
 
-from callgate import Agent, Limits, Store, StoreError
+from callgate import Agent, Database, Limits, Store, StoreError
 from callgate._store import database, leases
 from callgate.testing import ScriptedModel, call
 from tests.store.bank import approve_all, outcomes
@@ -105,12 +105,11 @@ def test_cancelling_ends_a_run_whose_store_is_silent(paying):
     assert handle.cancel().reason == "interrupted"
 
 
-def test_a_query_gives_up_on_a_silent_server(relay, monkeypatch):
-    with Store(relay.url) as store:
-        monkeypatch.setattr(database, "WAIT_SECONDS", 0)
-        with pytest.raises(StoreError, match="in time"), store._database.reading() as connection:
-            relay.mode = "silent"
-            connection.execute(sa.select(1))
+def test_a_query_gives_up_on_a_silent_server(relay):
+    database = Database(relay.url, wait_seconds=0.1)
+    with pytest.raises(StoreError, match="in time"), database.reading() as connection:
+        relay.mode = "silent"
+        connection.execute(sa.select(1))
 
 
 def test_a_reply_whose_commit_was_not_acknowledged_is_stored_once(relay, bank):

@@ -11,7 +11,7 @@ from callgate import UsageError
 from callgate._cli.common import say
 from callgate._util.projects import MARKER, bundled_root
 
-_APPLICATION = ("agents", "tools", "prompts", "shop")
+_APPLICATION = ("agents", "tools", "prompts", "safari", "shop")
 _STRAYS = ("__pycache__/*", ".*", "*.db", "*.db-*", "*~")  # what a checkout may have collected
 # The templates have a suffix so that git, pytest and pip do not take them for this project's own.
 _TEMPLATES = Path(__file__).resolve().with_name("template")

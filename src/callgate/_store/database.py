@@ -16,8 +16,6 @@ from callgate._errors import StoreAwayError, StoreError
 from callgate._store.postgresql import deadline
 from callgate._util.forks import after_fork, around_fork
 
-WAIT_SECONDS = 30
-"""How long a write waits for another one."""
 IDLE_SECONDS = 10
 """After which PostgreSQL ends the transaction of a frozen worker, and frees its rows."""
 _SLOW_SECONDS = 3600
@@ -36,7 +34,14 @@ after_fork(lambda: globals().update(_creating=threading.Lock()))
 
 
 class Database:
-    def __init__(self, url: str | sa.URL) -> None:
+    """SQLAlchemy transactions on SQLite or PostgreSQL, safe across threads and forks.
+
+    A failure is a `StoreError`, with no password or stored value in it. `wait_seconds` is how long
+    a write waits for another.
+    """
+
+    def __init__(self, url: str | sa.URL, *, wait_seconds: float = 30) -> None:
+        self._wait = wait_seconds
         self._url = _parse(url)
         self.is_sqlite = self._url.get_backend_name() == "sqlite"
         self._in_memory = self.is_sqlite and self._url.database in (None, "", ":memory:")
@@ -80,7 +85,7 @@ class Database:
         """Let SQLite's readers and its writer work at the same time. The file remembers this."""
         if not self.is_sqlite:
             return
-        deadline = time.monotonic() + WAIT_SECONDS
+        deadline = time.monotonic() + self._wait
         with self._connection() as connection:
             while True:
                 try:
@@ -124,13 +129,13 @@ class Database:
             try:
                 return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
             finally:
-                connection.exec_driver_sql(f"PRAGMA busy_timeout = {WAIT_SECONDS * 1000}").close()
+                connection.exec_driver_sql(f"PRAGMA busy_timeout = {self._wait * 1000:.0f}").close()
 
     @contextmanager
     def _transaction(self, begin: str, slow: bool) -> Iterator[sa.Connection]:
         with self._connection() as connection:
             try:  # this also shows whether the pool's connection still works
-                with self._deadline(connection, WAIT_SECONDS if self.is_sqlite else _PING_SECONDS):
+                with self._deadline(connection, self._wait if self.is_sqlite else _PING_SECONDS):
                     connection.exec_driver_sql(begin)
             except (sa.exc.DBAPIError, TimeoutError):
                 if not connection.invalidated:
@@ -138,7 +143,7 @@ class Database:
                 connection.rollback()
                 with self._deadline(connection, _PING_SECONDS):
                     connection.exec_driver_sql(begin)
-            with self._deadline(connection, _SLOW_SECONDS if slow else WAIT_SECONDS + 2):
+            with self._deadline(connection, _SLOW_SECONDS if slow else self._wait + 2):
                 try:
                     yield connection
                     connection.exec_driver_sql("COMMIT")
@@ -158,7 +163,7 @@ class Database:
         with self._use:
             if self._spoilt:
                 raise StoreError(f"This process was forked while {self.name} was in use.")
-            self._use.wait_for(lambda: not self._forking, WAIT_SECONDS)
+            self._use.wait_for(lambda: not self._forking, self._wait)
             self._in_use += 1
         try:
             with self._plain_errors(), self._engine.connect() as connection:
@@ -172,7 +177,7 @@ class Database:
     def _turn_to_write(self) -> Iterator[None]:
         """Threads queue here, because SQLite makes waiting writers poll, and some then starve."""
         lock = self._write_lock
-        if self.is_sqlite and not lock.acquire(timeout=WAIT_SECONDS):
+        if self.is_sqlite and not lock.acquire(timeout=self._wait):
             raise StoreAwayError(f"Cannot use the store {self.name}: it is busy.")
         try:
             yield
@@ -211,7 +216,7 @@ class Database:
         engine = sa.create_engine(
             url,
             connect_args={
-                "timeout": WAIT_SECONDS,
+                "timeout": self._wait,
                 "isolation_level": None,
                 "check_same_thread": False,
             },
@@ -236,7 +241,7 @@ class Database:
             isolation_level="AUTOCOMMIT",  # `_transaction` begins and ends each one
             pool_size=10,
             max_overflow=0,
-            pool_timeout=WAIT_SECONDS,
+            pool_timeout=self._wait,
             hide_parameters=True,
         )
 
@@ -244,7 +249,7 @@ class Database:
         def configure(connection: Any, _: object) -> None:
             with deadline(connection.fileno(), _PING_SECONDS):
                 cursor = connection.cursor()
-                cursor.execute(f"SET lock_timeout = '{WAIT_SECONDS}s'")
+                cursor.execute(f"SET lock_timeout = '{self._wait}s'")
                 cursor.execute(f"SET idle_in_transaction_session_timeout = '{IDLE_SECONDS}s'")
                 connection.commit()
 

@@ -9,7 +9,7 @@ from urllib.parse import urlencode
 from urllib.request import urlopen
 
 from callgate import ToolError
-from tools.safari.places import Place
+from safari.places import Place
 
 CREDIT = "Weather data by Open-Meteo.com (https://open-meteo.com/)"
 _TIMEOUT_SECONDS = 8

@@ -3,13 +3,14 @@
 import csv
 import math
 import re
-import unicodedata
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 from rapidfuzz import fuzz
 from rapidfuzz.distance import OSA
+
+from callgate import unaccented
 
 EARTH_RADIUS_KM = 6371.0088
 
@@ -95,8 +96,7 @@ def _match(wanted: _Name) -> Place | None:
 
 
 def _fold(text: str) -> str:
-    plain = unicodedata.normalize("NFKD", text.casefold().replace("ł", "l"))
-    return " ".join(re.findall(r"\w+", re.sub(r"[\u0300-\u036f'’]", "", plain)))
+    return " ".join(re.findall(r"\w+", re.sub("['’]", "", unaccented(text.casefold()))))
 
 
 def _parse(folded: str) -> _Name:

@@ -6,7 +6,7 @@ from langchain_core.tools import tool
 from pydantic import Field
 
 from callgate import ToolError, policy
-from tools.safari import open_meteo, places
+from safari import open_meteo, places
 
 __all__ = ["calculate_distance", "get_weather"]
 
