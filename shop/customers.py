@@ -4,6 +4,11 @@ from collections.abc import Mapping
 from typing import Any
 from urllib.parse import quote
 
+import sqlalchemy as sa
+
+from shop import demo
+from shop.database import reading
+from shop.schema import state
 from shop.text import one_line
 
 Caller = Mapping[str, Any]
@@ -27,6 +32,12 @@ def identify(claims: Mapping[str, Any]) -> dict[str, str]:
 def unverified(address: str) -> str:
     """The user for an account that only claims an address. It has no @, and so no orders."""
     return _UNVERIFIED + quote(customer(address) or "", safe="").lower()
+
+
+def demo_sign_in() -> dict[str, str]:
+    """The command line's default context: a customer in the demo shop, nobody in a real one."""
+    with reading() as db:
+        return {"user": demo.CUSTOMER} if db.scalar(sa.select(state.c.demo)) else {}
 
 
 def _is_address(text: object) -> bool:

@@ -9,8 +9,8 @@ from shop.customers import identify
 from shop.database import ShopError, reading
 from shop.inbox import cancellations_of, close_tickets, tickets_of
 from shop.sync import keep_fresh
+from shop.tickets import adopt_tickets
 from shop.wording import in_both, items, money, say
-from tools.shop.tickets import adopt_tickets
 
 SYNC_SECONDS = 15 * 60
 NOTICE_SECONDS = 30

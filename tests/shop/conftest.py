@@ -1,4 +1,5 @@
 import json
+from datetime import date
 
 import pytest
 from typer.testing import CliRunner
@@ -71,7 +72,9 @@ class Shop:
 def shop(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("SHOP_DATABASE_URL", f"sqlite:///{tmp_path}/shop.db")
-    return Shop(tmp_path)
+    yield Shop(tmp_path)
+    # The agent remembers its writes, and would not repeat one in the next test's shop.
+    agent.replace(on_forget=None).forget(before=date(2999, 1, 1))
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])

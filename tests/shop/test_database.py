@@ -48,10 +48,11 @@ def test_processes_may_open_a_new_database_at_once(any_shop):
     assert answers == ["249.00 1", "249.00 2", "249.00 3"]
 
 
-def test_of_many_cancellations_at_once_one_succeeds(any_shop):
+def test_of_many_cancellations_at_once_one_takes_effect(any_shop):
     with ThreadPoolExecutor(6) as pool:
         results = list(pool.map(any_shop.cancel, ["ORD-123456"] * 6, ["demo@example.com"] * 6))
-    assert sum("error" not in result for result in results) == 1
+    assert any(result.get("status") == "cancelled" for result in results)
+    assert len(any_shop.inbox()["cancellations"]) == 1
 
 
 def test_the_migrations_build_the_schema_beside_the_run_store(any_shop):

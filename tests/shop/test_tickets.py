@@ -2,7 +2,7 @@ import hmac
 import json
 import socket
 import threading
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 from email import message_from_bytes, policy
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from types import SimpleNamespace
@@ -11,7 +11,7 @@ import pytest
 from aiosmtpd.controller import Controller
 
 from agents.shop import agent
-from callgate import Limits, Store
+from callgate import Limits, Store, StoreError
 from callgate.testing import ScriptedModel, call
 from shop import notices
 
@@ -96,19 +96,56 @@ def test_a_guest_is_asked_how_to_reach_them_and_the_ticket_waits(shop, assistant
     assert (ticket["summary"], ticket["contact"]) == ("Call me", "+48 600 100 200")
 
 
-def test_forget_covers_tickets(any_shop, assistant):
-    for user, conversation in [("Ola@x.pl", "a"), ("Ola@x.pl", "b"), ("jan@x.pl", "a")]:
+def test_forget_covers_a_customers_tickets_however_the_address_is_spelt(any_shop, assistant):
+    asking = [("Żaneta@x.pl", "a"), ("Żaneta@x.pl", "b"), ("jan@x.pl", "a"), ("ID", "c")]
+    for user, conversation in asking:
         hands_off(assistant, user, conversation, summary=f"{user} {conversation}")
+    hands_off(assistant, "guest-1", "d", summary="Guest", contact="ŻANETA@x.pl")
 
     def left(**which):
         assistant.forget(**which)
         return [ticket["summary"] for ticket in any_shop.inbox()["tickets"]]
 
-    assert len(left(before=datetime.now(UTC) - timedelta(hours=1))) == 3
-    assert left(user="Ola@x.pl", conversation="a") == ["Ola@x.pl b", "jan@x.pl a"]
-    assert any_shop.command("forget", "--user", "Ola@x.pl", "--yes").exit_code == 0
-    assert len(any_shop.inbox()["tickets"]) == 1
-    assert left(before=datetime.now(UTC) + timedelta(hours=1)) == []
+    assert left(user="żaneta@X.pl", conversation="a")[0] == "Żaneta@x.pl b"
+    gone = assistant.forget(user="żaneta@x.pl")
+    assert (gone, gone.notes) == (1, ("Deleted 2 open tickets.",))
+    assert left(user="id") == ["jan@x.pl a", "ID c"]
+    assert not any(b"aneta" in file.read_bytes() for file in any_shop.folder.glob("*.db*"))
+
+
+def test_forgetting_by_age_keeps_open_work_and_counts_it(any_shop):
+    any_shop.call("request_return", DEMO, order_id="ORD-123400", reason="Paid, nothing refunded")
+    any_shop.cancel("ORD-123456", DEMO)
+
+    report = any_shop.command("forget", "--before", "2099-01-01", "--yes").stdout
+
+    assert "Kept 1 open ticket. Kept 1 cancellation" in report
+    assert [len(found) for found in any_shop.inbox().values()] == [1, 1]
+
+
+def test_a_forget_that_fails_says_what_is_left_and_a_repeat_finishes(shop, assistant, monkeypatch):
+    hands_off(assistant, DEMO, "a", summary="Broken box")
+    with monkeypatch.context() as broken:
+        broken.setenv("SHOP_DATABASE_URL", f"sqlite:///{shop.file('no database ' * 99, 'x')}")
+        with pytest.raises(StoreError, match=r"Deleted the runs \(1\).*still there.*shop's data"):
+            assistant.forget(user=DEMO)
+
+    assert assistant.forget(user=DEMO).notes == ("Deleted 1 open ticket.",)
+
+
+def test_a_second_message_does_not_ask_for_the_same_return_again(shop, assistant):
+    def asks(conversation):
+        model = ScriptedModel([call("request_return", order_id="ORD-123400", reason="XL"), "OK"])
+        scripted = assistant.replace(model=model)
+        return scripted, scripted.run("Return", context={"user": DEMO}, conversation=conversation)
+
+    scripted, first = asks("a")
+    scripted.resume(first.id, {first.pending[0].id: True})
+    shop.command("inbox", "--close", 1)
+    _, second = asks("b")
+
+    assert (second.status, second.calls[0].outcome) == ("done", "ok")
+    assert shop.inbox()["tickets"] == []
 
 
 def test_the_owner_gets_a_signed_webhook(shop, webhook, monkeypatch):

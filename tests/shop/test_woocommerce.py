@@ -93,6 +93,7 @@ def writes(site):
 def test_a_synced_shop_replaces_the_demo_and_quotes_what_its_pages_show(any_shop, site):
     shop = connected(any_shop, site)
     assert shop.product("czajnika") == {
+        "total": "159.00",
         "name": "Czajnik elektryczny",
         "sku": "CZ-01",
         "price": "159.00",

@@ -1,16 +1,11 @@
 """A shop's tools, over the database that `SHOP_DATABASE_URL` names."""
 
-from shop.customers import identify
-from tools.shop.orders import (
-    cancel_order,
-    demo_sign_in,
-    get_order_status,
-    list_orders,
-    request_return,
-)
+from shop.customers import demo_sign_in, identify
+from shop.tickets import forget_tickets, hand_off_stopped_run
+from tools.shop.orders import cancel_order, get_order_status, list_orders, request_return
 from tools.shop.policies import search_policies
 from tools.shop.products import check_stock, get_price, search_products
-from tools.shop.tickets import forget_tickets, hand_off, hand_off_stopped_run
+from tools.shop.tickets import hand_off
 
 TOOLS = [
     get_price,
