@@ -49,6 +49,11 @@ __all__ += ["Allowance", "Context", "Desk", "Note", "as_of_now", "user_of"]
 # Tools and models
 
 
+def all_tools(agent: Agent) -> list[BaseTool]:
+    """An agent's own tools, and those that its middleware declares."""
+    return [gated.tool for gated in agent._runner().gate.tools.values()]
+
+
 def checked_arguments(tool: BaseTool, arguments: Json) -> Json:
     """Validate arguments as the gate would. Raises `ToolError`."""
     try:

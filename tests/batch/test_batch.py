@@ -6,6 +6,7 @@ import threading
 import time
 
 import pytest
+from langchain.agents.middleware import PIIMiddleware
 from langchain_core.prompts import ChatPromptTemplate
 from pydantic import BaseModel
 
@@ -30,6 +31,13 @@ def test_each_record_gets_its_result_in_order_and_a_second_attempt_repeats_nothi
     assert second.results == first.results
     assert "2 came from an earlier attempt" in second.stderr
     assert (office.writes(), office.model.requests) == (["x"], 3)
+
+
+def test_an_agent_s_middleware_runs_in_a_batch(office, batch):
+    path = office.file("write ann@example.com", "refund a")
+    for _ in range(2):
+        ended = batch(path, "--budget", 1, engine="graph", middleware=[PIIMiddleware("email")])
+        assert (ended.statuses, office.writes()) == (["done", "paused"], ["[REDACTED_EMAIL]"])
 
 
 def test_twins_are_two_runs_and_lines_may_be_added_and_moved(office, batch):

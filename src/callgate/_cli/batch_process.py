@@ -20,7 +20,7 @@ from callgate._batch.budget import Budget
 from callgate._batch.plan import Job, Plan
 from callgate._batch.records import BadLine, Record, read_records
 from callgate._cli.common import printable, program, say
-from callgate._seams import usages
+from callgate._seams import check_model, usages
 from callgate._util.background import in_thread
 
 _EXIT_CODES = {"bad": 1, "failed": 1, "skipped": 4, "stopped": 4, "paused": 3}  # the first wins
@@ -35,7 +35,7 @@ def run_batch(
     counts: Counter[str] = Counter()
     out = sys.stdout
     if temporal is None:
-        _check_model(plan.agent, limits)
+        _prepare(plan.agent, limits)
 
     async def work() -> tuple[int, bool]:
         runner = await _runner(plan, total, limits, temporal)
@@ -77,12 +77,12 @@ def run_worker(agent: Agent, address: str, concurrency: int) -> None:
     asyncio.run(work())
 
 
-def _check_model(agent: Agent, limits: Limits) -> None:
+def _prepare(agent: Agent, limits: Limits) -> None:
     """So that a missing key or price is one error, and not one a line."""
     agent.warm()
     try:
         if limits.cost:
-            agent.replace(limits=replace(agent.limits, cost=limits.cost)).warm()
+            check_model(agent.replace(limits=replace(agent.limits, cost=limits.cost)))
     except UsageError as error:
         problem = str(error).replace("Limits.cost", "--budget")
         raise UsageError(f"{problem} Or use --token-budget.") from None

@@ -35,12 +35,12 @@ def register(app: typer.Typer, script: Script) -> None:
     @app.command()
     def tools(as_json: JsonOption = False) -> None:
         """Show the tools as the model is offered them."""
-        from callgate._seams import definition, policy_of
+        from callgate._seams import all_tools, definition, policy_of
 
         if as_json:
-            print_json([definition(tool) for tool in script.original.tools])
+            print_json([definition(tool) for tool in all_tools(script.original)])
             return
-        for tool in script.original.tools:
+        for tool in all_tools(script.original):
             _describe(definition(tool)["function"], policy_of(tool))
 
 

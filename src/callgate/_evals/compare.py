@@ -9,7 +9,7 @@ from langchain_core.tools import BaseTool
 
 from callgate import Agent, EngineName, ModelError, UsageError
 from callgate._evals.comparison import Comparison, Fault, ending
-from callgate._evals.sandbox import SIMULATED, Sandbox, StandIn, detached, middleware_of
+from callgate._evals.sandbox import SIMULATED, Sandbox, StandIn, detached
 from callgate._seams import Recording, as_template, policy_of, record
 
 
@@ -60,7 +60,7 @@ def compare(
 def _engines(agent: Agent, text: str, context: Mapping[str, Any] | None) -> Comparison:
     others = [engine for engine in get_args(EngineName) if engine != agent.engine]
     note = f"The {agent.engine} ran, and the others were given the same replies and results."
-    if middleware_of(agent):
+    if agent.middleware:
         others, note = [], f"The {agent.engine} ran. The other engines take no middleware."
     comparison = Comparison(requests={}, endings={}, runs={}, seconds={}, note=note)
     agent = detached(agent, _safe_without_a_store)

@@ -61,7 +61,7 @@ def evaluate(
 
 def suite_for(agent: Agent, cases: Cases) -> Suite:
     names = [*tool_names(agent), *([FINAL_ANSWER] if agent.output_type else [])]
-    return read_suite(cases, dict.fromkeys(names))
+    return read_suite(cases, dict.fromkeys(names), may_add_tools=bool(agent.middleware))
 
 
 def evaluate_all(

@@ -13,7 +13,7 @@ from langchain_core.tools import BaseTool
 
 from callgate import Agent, EngineName, ToolError, UsageError
 from callgate._evals.comparison import Comparison, Fault, ending
-from callgate._evals.sandbox import SIMULATED, StandIn, middleware_of
+from callgate._evals.sandbox import SIMULATED, StandIn
 from callgate._seams import (
     Json,
     as_template,
@@ -61,8 +61,8 @@ def compare_on_fault(
             for request in model.requests
         ]
     # Middleware may ask models of its own, and runs on one engine only.
-    bare = agent.replace(middleware=[]) if middleware_of(agent) else agent
-    bare = bare.replace(tools=tools, output_type=None, fallback=None, on_stop=None, verbose=False)
+    bare = agent.replace(middleware=[], tools=tools)
+    bare = bare.replace(output_type=None, fallback=None, on_stop=None, verbose=False)
     for engine in get_args(EngineName):
         label = f"callgate {engine}"
         ours = bare.replace(engine=engine, model=ScriptedModel([reply, _ANSWER]))

@@ -2,13 +2,12 @@
 
 import json
 from collections.abc import Callable, Iterator, Mapping
-from copy import copy
 from typing import Any
 
 from langchain_core.tools import BaseTool
 
 from callgate import Agent
-from callgate._seams import policy_of, sub_agent
+from callgate._seams import all_tools, policy_of, sub_agent
 
 SIMULATED = json.dumps({"status": "done", "simulated": True})
 
@@ -83,27 +82,22 @@ def detached(agent: Agent, change: Callable[[BaseTool], BaseTool]) -> Agent:
             made = copies[original] = original.replace(
                 model=model, store=None, fallback=None, on_stop=None, verbose=False
             )
+            copies[made] = made
             made.tools = [tool_copy(tool) for tool in original.tools]
-            if middleware := middleware_of(original):
-                setattr(made, "middleware", [*map(middleware_copy, middleware)])  # noqa: B010
+            if middleware := original.middleware:
+                from callgate._evals.middleware import ChangeTools  # LangGraph is slow to import
+
+                made.middleware = [*middleware, ChangeTools(tool_copy, middleware)]
         return copies[original]
 
-    def middleware_copy(original: Any) -> Any:
-        made = copy(original)
-        made.tools = [tool_copy(tool) for tool in getattr(original, "tools", ())]
-        return made
-
     def tool_copy(original: BaseTool) -> BaseTool:
-        if (inner := sub_agent(tool := change(original))) is None:
+        tool = original if isinstance(original, StandIn) else change(original)
+        if (inner := sub_agent(tool)) is None or copies.get(inner) is inner:
             return tool
         made = agent_copy(inner).as_tool(name=tool.name, description=tool.description)
         return made.model_copy(update={k: getattr(tool, k) for k in ("metadata", "return_direct")})
 
     return agent_copy(agent)
-
-
-def middleware_of(agent: Agent) -> list[Any]:
-    return list(getattr(agent, "middleware", None) or ())
 
 
 def first_model(model: Any) -> Any:
@@ -112,8 +106,7 @@ def first_model(model: Any) -> Any:
 
 def tool_names(agent: Agent, seen: tuple[Agent, ...] = ()) -> Iterator[str]:
     """Those of its middleware and its sub-agents too."""
-    added = (tool for each in middleware_of(agent) for tool in getattr(each, "tools", ()))
-    for tool in () if agent in seen else (*agent.tools, *added):
+    for tool in () if agent in seen else all_tools(agent):
         yield tool.name
         if inner := sub_agent(tool):
             yield from tool_names(inner, (*seen, agent))

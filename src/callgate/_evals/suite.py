@@ -133,10 +133,13 @@ class Conversation(_Strict):
     def title(self) -> str:
         return self.name or self.turns[0].ask
 
+    def expected_tools(self) -> set[str]:
+        called = (name for turn in self.turns for call in turn.calls or () for name in call.tool)
+        return {*called, *(name for turn in self.turns for name in (*turn.approve, *turn.decline))}
+
     def tool_names(self) -> set[str]:
-        expected = (name for turn in self.turns for call in turn.calls or () for name in call.tool)
-        listed = (name for t in self.turns for name in (*t.forbidden, *t.approve, *t.decline))
-        return {*expected, *listed, *self.results}
+        forbidden = (name for turn in self.turns for name in turn.forbidden)
+        return {*self.expected_tools(), *forbidden, *self.results}
 
 
 class Suite(_Strict):
@@ -175,8 +178,11 @@ class _Loader(yaml.BaseLoader):
         return mapping
 
 
-def read_suite(cases: Cases, tools: Collection[str]) -> Suite:
-    """Read and check a file, or what it would hold. `tools` are the names that it may mention."""
+def read_suite(cases: Cases, tools: Collection[str], *, may_add_tools: bool) -> Suite:
+    """Read and check a file, or what it would hold. `tools` are the names that it may mention.
+
+    If a run may add tools, so is any name that a turn expects: a typo there fails that turn.
+    """
     source = cases if isinstance(cases, str | PathLike) else "the cases"
     try:
         document = _read(Path(cases)) if isinstance(cases, str | PathLike) else cases
@@ -185,8 +191,11 @@ def read_suite(cases: Cases, tools: Collection[str]) -> Suite:
         )
     except (OSError, yaml.YAMLError, ValidationError, UsageError) as error:
         raise UsageError(f"Cannot use {source}: {_cause(error)}.") from None
+    known = set(tools)
+    if may_add_tools:
+        known.update(*(each.expected_tools() for each in suite.conversations))
     for conversation in suite.conversations:
-        if unknown := conversation.tool_names() - set(tools):
+        if unknown := conversation.tool_names() - known:
             raise UsageError(
                 f"Cannot use {source}: {conversation.title!r} names the tool {min(unknown)!r}."
                 f" This agent has: {', '.join(tools)}."
