@@ -6,7 +6,7 @@ from decimal import Decimal
 
 import sqlalchemy as sa
 
-REVISION = "shop_0003"
+REVISION = "shop_0004"
 VERSION_TABLE = "shop_alembic_version"  # the run store may share the database
 
 
@@ -33,6 +33,8 @@ class Product:
     source_id: str | None = None
     """Its id on the platform, by which another file may refer to it."""
     sku: str | None = None
+    ean: str | None = None
+    """The number under its barcode: an EAN, a UPC or an ISBN."""
     name: str = ""
     alias: str = ""
     """Its name in a second language."""
@@ -40,6 +42,8 @@ class Product:
     """What sets a variant apart, such as "XS Black"."""
     brand: str = ""
     category: str = ""
+    parent_categories: str = ""
+    """Those above its own, such as "Clothing, Men". They are searched, and not shown."""
     description: str = ""
     """Short enough to show in a list."""
     long_description: str = ""
@@ -106,6 +110,17 @@ products = sa.Table(
     sa.Column("tags", sa.Text, nullable=False, server_default=""),
     sa.Column("url", sa.Text),
     sa.Column("image", sa.Text),
+    sa.Column("ean", sa.Text),
+    sa.Column("parent_categories", sa.Text, nullable=False, server_default=""),
+)
+
+# The search index of one edition. Whoever changes the products builds it, and workers only load it.
+search_index = sa.Table(
+    "shop_search_index",
+    metadata,
+    sa.Column("part", sa.Text, primary_key=True),
+    sa.Column("edition", sa.Text, nullable=False),
+    sa.Column("data", sa.LargeBinary, nullable=False),
 )
 
 orders = sa.Table(
