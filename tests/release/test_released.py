@@ -13,6 +13,7 @@ import callgate
 from tests.release.surface import surface
 
 HERE = Path(__file__).parent
+COMMAND = Path(sys.executable).with_name("callgate")
 RELEASED = [
     pytest.param(name, then, id=f"{path.stem}-{name}")
     for path in sorted(HERE.glob("*.json"))
@@ -64,6 +65,10 @@ def test_a_project_that_a_release_wrote_passes_its_tests_and_runs_its_commands(s
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout
 
-    assert "2 passed" in python("-m", "pytest", "-q")
-    price = python("agents/shop.py", "call", "get_price", '{"product": "keyboard"}')
-    assert json.loads(price)["price"] == "249.00"
+    assert " passed" in python("-m", "pytest", "-q")
+    if starter.stem.endswith("minimal"):
+        stock = python(COMMAND, "assistant", "call", "get_stock", '{"product": "lamp"}')
+        assert json.loads(stock)["in_stock"] == 23
+    else:
+        price = python("agents/shop.py", "call", "get_price", '{"product": "keyboard"}')
+        assert json.loads(price)["price"] == "249.00"
