@@ -128,8 +128,17 @@ def fill(db: sa.Connection) -> None:
 
 
 def remove(db: sa.Connection) -> None:
-    """Make way for a real shop. The owner's own pages and settings stay."""
+    """Make way for a real shop. The owner's own pages and settings stay.
+
+    So does a hand-off with someone to answer, which a real visitor may have filed meanwhile.
+    """
     if db.scalar(sa.select(schema.state.c.demo)):
-        for table in set(schema.metadata.sorted_tables) - {schema.sections, schema.settings}:
+        tickets, notices = schema.tickets, schema.notices
+        kept = {schema.sections, schema.settings, tickets, notices}
+        for table in set(schema.metadata.sorted_tables) - kept:
             db.execute(table.delete())
+        nobody_waits = sa.func.coalesce(tickets.c.contact, CUSTOMER) == CUSTOMER
+        db.execute(tickets.delete().where(nobody_waits | (tickets.c.kind != "hand_off")))
+        left = notices.c.ticket.in_(sa.select(tickets.c.id))
+        db.execute(notices.delete().where(notices.c.ticket.is_(None) | ~left))
         db.execute(schema.state.insert().values(edition=uuid4().hex, demo=False))

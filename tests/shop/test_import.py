@@ -19,6 +19,13 @@ def test_the_first_import_removes_the_whole_demo(any_shop):
     assert any_shop.inbox() == {"tickets": [], "cancellations": []}
 
 
+def test_the_first_import_keeps_a_real_visitors_hand_off(any_shop):
+    any_shop.call("hand_off", "guest-1", summary="Call me", contact="+48 600 100 200")
+    any_shop.call("hand_off", "demo@example.com", summary="Just trying")
+    any_shop.load(LIST)
+    assert [ticket["summary"] for ticket in any_shop.inbox()["tickets"]] == ["Call me"]
+
+
 def test_a_dry_run_reports_and_saves_nothing(any_shop):
     assert "2 added" in any_shop.load(LIST, "--dry-run")
     assert any_shop.lacks("cup") and any_shop.price("klawiatura") == "249.00"

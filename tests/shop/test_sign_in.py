@@ -5,7 +5,7 @@ from contextlib import ExitStack
 import pytest
 
 from agents.shop import agent
-from callgate import Store, asgi
+from callgate import Site, Store, asgi
 from callgate.testing import ScriptedModel, call
 from shop.site import SITE
 from tests.service.clients import SECRET, Person, answer, serving
@@ -42,7 +42,7 @@ def serve(assistant, monkeypatch):
         )
 
 
-@pytest.mark.parametrize("site", [SITE, None], ids=["the shop's site", "no site"])
+@pytest.mark.parametrize("site", [SITE, Site(guests=True)], ids=["its own site", "another"])
 def test_an_unverified_address_opens_no_order_and_no_conversation(assistant, serve, site):
     assistant("Hello").run("My secret", context={"user": DEMO}, conversation="t1")
     url = serve(*[CANCEL, "Sorry"] * len(UNVERIFIED), site=site)
