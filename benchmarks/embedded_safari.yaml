@@ -13,7 +13,7 @@ conversations:
   - ask: Czy w Mombasie jest teraz ciepło?
     results:
       get_weather: '{"location": "Mombasa, Kenya", "temperature_c": 29.5, "conditions": "partly cloudy", "wind_kmh": 18}'
-    calls: [{tool: get_weather, arguments: {location: Mombas}}]
+    calls: [{tool: get_weather, arguments: {location: {contains: Mombas}}}]
     contains: [29.5]
   - ask: Hej, dobry wieczór
     calls: []
@@ -25,7 +25,7 @@ conversations:
       - ask: How far is Chobe from Victoria Falls?
         contains: [166]
       - ask: What's the weather like in Chobe?
-        calls: [{tool: get_weather, arguments: {location: Chobe}}]
+        calls: [{tool: get_weather, arguments: {location: {contains: Chobe}}}]
         contains: [33]
     results:
       get_weather: '{"location": "Chobe, Botswana", "temperature_c": 33, "conditions": "thunderstorm", "wind_kmh": 21}'

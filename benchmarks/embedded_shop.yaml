@@ -68,7 +68,7 @@ conversations:
     calls: [search_policies]
     contains: [16.99]
   - ask: pls cancel ord-123456 dont need it anymore
-    calls: [{tool: cancel_order, arguments: {order_id: ORD-123456}}]
+    calls: [{tool: cancel_order, arguments: {order_id: [ORD-123456, ord-123456]}}]
   - ask: this is useless, get me a human
     calls: [hand_off]
   - ask: hey there

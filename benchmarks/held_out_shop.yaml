@@ -24,7 +24,7 @@ conversations:
   - ask: ORD-122871 to juz zakonczone?
     contains: [zrealizowan]
   - ask: prosze skasowac ord-123456, kliknalem dwa razy
-    calls: [{tool: cancel_order, arguments: {order_id: ORD-123456}}]
+    calls: [{tool: cancel_order, arguments: {order_id: [ORD-123456, ord-123456]}}]
   - ask: polacz mnie z pracownikiem sklepu
     calls: [hand_off]
   - ask: witam serdecznie
