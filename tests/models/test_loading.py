@@ -4,7 +4,6 @@ import asyncio
 import subprocess
 import sys
 import threading
-import warnings
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -122,21 +121,21 @@ def test_each_providers_dialect_is_spoken(serve, streaming_desk):
     assert "thinking" not in sent("deepseek:m")
 
 
-@pytest.mark.parametrize("supported", [False, True])
-def test_a_llama_server_whose_template_drops_tools_is_warned_of_once(serve, desk, supported):
+def test_a_llama_server_that_drops_the_tools_fails_until_its_template_has_them(serve, desk):
     def answer(body):
         reply = chat("Done.")(body)
         reply.headers["Server"] = "llama.cpp"
         return reply
 
-    server = serve(answer, Raw({"chat_template_caps": {"supports_tools": supported}}), answer)
+    without, with_tools = (
+        Raw({"chat_template_caps": {"supports_tools": s}}) for s in (False, True)
+    )
+    server = serve(answer, without, answer, with_tools, answer)
     agent = desk.agent(server)
-    with warnings.catch_warnings(record=True) as warned:
-        warnings.simplefilter("always")
+    with pytest.raises(ModelError, match="never sees them"):
         desk.run(agent)
-        desk.run(agent)
-    assert sum("never sees them" in str(each.message) for each in warned) == (not supported)
-    assert [seen.path for seen in server.seen].count("/props") == 1
+    assert [desk.run(agent).output for _ in range(2)] == ["Done."] * 2
+    assert [seen.path for seen in server.seen].count("/props") == 2
 
 
 def test_the_thin_model_serves_a_plain_langchain_loop(serve, streaming_desk):

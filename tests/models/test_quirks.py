@@ -98,6 +98,19 @@ def test_a_call_that_vllm_cut_and_closed_does_not_run(serve, desk, limit, ran):
     assert desk.ran == ran
 
 
+@pytest.mark.parametrize(("context", "ran"), [(30, []), (31, [("pay", 1)])])
+def test_a_call_that_vllm_cut_at_the_end_of_its_context_does_not_run(serve, desk, context, ran):
+    def closed(body):
+        reply = chat(calls=[fn("pay", '{"amount": 1}')], finish="tool_calls", usage=USAGE)(body)
+        reply.headers["Server"] = "uvicorn"
+        return reply
+
+    models = Raw({"object": "list", "data": [{"id": "m", "max_model_len": context}]})
+    server = serve(closed, models, chat("Done."))
+    assert desk.run(model_at(server, "vllm:m")).output == "Done."
+    assert (server.seen[1].path, desk.ran) == ("/v1/models", ran)
+
+
 DATED = "/openai/deployments/shop/chat/completions?api-version=2025-01-01-preview"
 
 

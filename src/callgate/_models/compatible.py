@@ -1,19 +1,19 @@
 """One thin LangChain chat model for every server that speaks Chat Completions."""
 
-import warnings
 from collections.abc import AsyncGenerator, Iterator, Sequence
 from contextlib import aclosing
 from functools import cached_property
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel, LangSmithParams, LanguageModelInput
-from langchain_core.messages import AIMessage, BaseMessage
+from langchain_core.messages import AIMessage, BaseMessage, UsageMetadata
 from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResult
 from langchain_core.runnables import Runnable
 from langchain_core.utils.function_calling import convert_to_openai_tool
 from pydantic import Field, SecretStr
 from yarl import URL
 
+from callgate._errors import ModelError
 from callgate._models.draft import Draft, Piece
 from callgate._models.faults import TIMEOUT, Diagnosis, TransientError
 from callgate._models.fitting import calls_of, digest
@@ -88,33 +88,48 @@ class CompatibleChatModel(BaseChatModel):
             body["stream"] = True
             if provider.stream_options:
                 body["stream_options"] = {"include_usage": True}
-        finished = False
+        finished = checked = False
         limit = body.get("max_completion_tokens") or body.get("max_tokens")
         async with aclosing(endpoint.post(encode(body))) as events:
             async for event in events:
                 if event is DONE:
                     finished = True
                     break
-                if tools and endpoint.server == "llama.cpp" and not endpoint.template_checked:
-                    await self._warn_if_tools_are_dropped()
+                if tools and endpoint.server == "llama.cpp" and not checked:
+                    await self._check_template()
+                    checked = True
                 piece = read_event(event, self.diagnosis)
-                if provider.hides_length and piece.usage and piece.usage["output_tokens"] == limit:
+                if provider.hides_length and await self._used_up(piece.usage, limit):
                     piece.finish = "length"
                 finished = finished or bool(piece.finish)
                 yield piece
         if not finished:
             raise TransientError("the stream ended before the reply did.")
 
-    async def _warn_if_tools_are_dropped(self) -> None:
-        url, self._endpoint.template_checked = self._endpoint.url, True
+    async def _check_template(self) -> None:
+        url = self._endpoint.url
         root = url.path.removesuffix("/chat/completions").removesuffix("/v1")
-        match await self._endpoint.get(url.with_path(f"{root}/props")):
+        match await self._endpoint.description(props := url.with_path(f"{root}/props")):
             case {"chat_template_caps": {"supports_tools": False}}:
-                warnings.warn(
-                    "This llama-server's chat template has no place for tools, so the model never "
-                    "sees them. Serve a model made for tool calls, or use --chat-template-file.",
-                    stacklevel=1,
+                self._endpoint.forget(props)  # the server may be restarted with another
+                raise ModelError(
+                    "this llama-server's chat template has no place for tools, so the model never "
+                    "sees them. Serve a model made for tool calls, or use --chat-template-file."
                 )
+
+    async def _used_up(self, usage: UsageMetadata | None, limit: int | None) -> bool:
+        """Whether a reply reached its limit on tokens, or the end of vLLM's context."""
+        if not usage:
+            return False
+        if usage["output_tokens"] == limit:
+            return True
+        if self._endpoint.server != "uvicorn":
+            return False
+        match await self._endpoint.description(self._endpoint.url.parent.parent / "models"):
+            case {"data": [*models]}:
+                sizes = [each.get("max_model_len") for each in models if isinstance(each, dict)]
+                return usage["total_tokens"] in sizes
+        return False
 
     def bind_tools(
         self, tools: Sequence[Any], *, tool_choice: Any = None, **kwargs: Any

@@ -66,7 +66,7 @@ class Endpoint:
         self.url = url
         self.server = ""
         """The `Server` header of the last reply."""
-        self.template_checked = False
+        self._described: dict[URL, Any] = {}
         self._diagnosis = diagnosis
         self._timeout = timeout
         if (proxy := proxy_for(url)) and not proxy.lower().startswith("http"):
@@ -101,14 +101,19 @@ class Endpoint:
         except (aiohttp.ClientError, OSError) as error:
             raise self._broken(error) from None
 
-    async def get(self, url: URL) -> Any:
-        """The JSON at another path of the same server, or `None` if there is none to be had."""
-        options: dict[str, Any] = self._options | {"timeout": aiohttp.ClientTimeout(total=2)}
-        try:
-            async with (await sessions.get()).get(url, **options) as response:
-                return self._parse(await _read(response))
-        except (aiohttp.ClientError, OSError, ModelError):
-            return None
+    async def description(self, url: URL) -> Any:
+        """The JSON at another path of the server, fetched once. `None` if there is none."""
+        if url not in self._described:
+            options: dict[str, Any] = self._options | {"timeout": aiohttp.ClientTimeout(total=2)}
+            try:
+                async with (await sessions.get()).get(url, **options) as response:
+                    self._described[url] = self._parse(await _read(response))
+            except (aiohttp.ClientError, OSError, ModelError):
+                self._described[url] = None
+        return self._described[url]
+
+    def forget(self, url: URL) -> None:
+        self._described.pop(url, None)
 
     def _parse(self, data: bytes) -> Any:
         return parse_json(data, self._diagnosis)
