@@ -24,7 +24,6 @@ RATIOS = [
     ("loop_openai", "sdk_loop"),
     ("loop", "stock_executor"),
     ("executor", "stock_executor"),
-    ("loop_openai", "stock_executor"),
     ("executor_openai", "stock_executor"),
     ("graph", "create_agent"),
     ("loop_stored", "create_agent_stored"),

@@ -1,6 +1,7 @@
 """Forks, certificates, proxies and deadlines."""
 
 import asyncio
+import gzip
 import json
 import os
 import ssl
@@ -16,7 +17,7 @@ from callgate import ModelError
 from callgate._util.proxies import certificates
 from callgate.testing import ScriptedModel
 from tests.models.conftest import KEY, ask, model_at
-from tests.models.wire import chat, claude
+from tests.models.wire import Raw, chat, claude
 
 
 class KeepsAlive(BaseHTTPRequestHandler):
@@ -118,3 +119,17 @@ def test_a_model_with_no_timeout_of_its_own_has_a_deadline(monkeypatch):
     monkeypatch.setattr("callgate._models.adapters.LONGEST_ATTEMPT", 0.01)
     with pytest.raises(ModelError, match=r"no whole reply came within 0\.01 s"):
         ask(Hangs([]))
+
+
+@pytest.mark.parametrize("spec", ["openai:m", "anthropic:m"])
+def test_an_sdks_request_goes_by_the_proxy_and_its_reply_is_unpacked(serve, monkeypatch, spec):
+    reply = (chat if spec == "openai:m" else claude)("Done.")({}).body
+    packed = Raw(gzip.compress(json.dumps(reply).encode()), headers={"Content-Encoding": "gzip"})
+    proxy, target = serve(packed), serve()
+    monkeypatch.setenv("http_proxy", proxy.root.replace("//", "//me:secret@"))
+    for name in ("no_proxy", "NO_PROXY"):
+        monkeypatch.delenv(name, raising=False)
+    assert ask(model_at(target, spec)).text == "Done."
+    [seen] = proxy.seen
+    assert (seen.path.startswith(target.root), target.seen) == (True, [])
+    assert seen.headers["proxy-authorization"] == "Basic bWU6c2VjcmV0"

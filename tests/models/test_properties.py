@@ -97,6 +97,7 @@ def test_no_sequence_of_replies_leaves_an_id_unanswered_or_repeated(serve, desk,
         except ModelError as error:
             run = error.run
         assert all(call.result is not None for call in run.calls)
-        ids += [call.id for call in run.calls]
+        if run.reason != "refusal":  # later turns are not shown it
+            ids += [call.id for call in run.calls]
     assert len(set(ids)) == len(ids)
     assert {find_violation(seen.body) for seen in server.seen} == {None}

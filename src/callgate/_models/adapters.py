@@ -10,11 +10,10 @@ from copy import deepcopy
 from dataclasses import replace
 from typing import Any
 
-from langchain_core.callbacks import AsyncCallbackManager
 from langchain_core.language_models import BaseChatModel
-from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
+from langchain_core.messages import AIMessage, AIMessageChunk
 from langchain_core.messages.ai import add_ai_message_chunks
-from langchain_core.runnables import Runnable, RunnableConfig, ensure_config
+from langchain_core.runnables import RunnableBinding, RunnableConfig, ensure_config
 from pydantic import SecretStr
 
 from callgate._errors import ModelError
@@ -97,15 +96,15 @@ class Adapter:
         if "cache_control" in defaults:
             messages = with_cached_prompt(messages)
             request = replace(request, tools=with_cached_tools(request.tools))
-        model = self._bound(request, {**wrapping.options, **defaults})
+        model, options = self._bound(request, {**wrapping.options, **defaults})
         reader = Reader(draft, self.diagnosis)
         token = READER.set(reader)
         try:
             # Where `ainvoke` would stream, it completes arguments that were cut off.
-            if stream or self._would_stream(self._watchers(wrapping.config)):
-                reply = await _streamed(model, messages, wrapping.config, reader)
+            if stream or self._would_stream(wrapping.config):
+                reply = await _streamed(model.astream(messages, wrapping.config, **options), reader)
             else:
-                reply = await model.ainvoke(messages, wrapping.config)
+                reply = await model.ainvoke(messages, wrapping.config, **options)
                 if not reader.used:
                     draft.add(content_of(reply, set()))
         finally:
@@ -137,28 +136,29 @@ class Adapter:
             added = anthropic_defaults(self.model, options, request.messages)
         return {name: value for name, value in added.items() if name not in self._refused}
 
-    def _watchers(self, config: RunnableConfig) -> AsyncCallbackManager:
-        callbacks = ensure_config(config).get("callbacks")
-        return AsyncCallbackManager.configure(callbacks, self.model.callbacks, self.model.verbose)
-
-    def _would_stream(self, watchers: AsyncCallbackManager) -> bool:
+    def _would_stream(self, config: RunnableConfig) -> bool:
         """LangChain's rule: the model is set to, or a handler is there to pass the tokens on."""
-        return getattr(self.model, "streaming", None) is True or any(
-            hasattr(handler, "tap_output_aiter") for handler in watchers.handlers
-        )
+        given: Any = ensure_config(config).get("callbacks"), self.model.callbacks
+        handlers = (h for each in given for h in getattr(each, "handlers", each) or ())
+        streams = any(hasattr(handler, "tap_output_aiter") for handler in handlers)
+        return streams or getattr(self.model, "streaming", None) is True
 
-    def _bound(self, request: Request, bound: Mapping[str, Any]) -> Runnable[Any, AIMessage]:
+    def _bound(self, request: Request, options: Mapping[str, Any]) -> tuple[Any, dict[str, Any]]:
+        """The model with the request's tools, and the other options to call it with."""
         model = self._prepared()
         if not request.tools:
-            return model.bind(**{**bound, **request.settings})  # type: ignore[no-any-return]
+            return model, {**options, **request.settings}
         strict = request.settings.get("strict") is not None
         tools = [_as_tool(tool) if strict or "extras" in tool else tool for tool in request.tools]
         try:
-            model = model.bind_tools(tools, **{**self._tool_options(request), **request.settings})
+            bound = model.bind_tools(tools, **{**self._tool_options(request), **request.settings})
         except NotImplementedError:
             raise ModelError("this model cannot call tools: it has no bind_tools.") from None
-        bound = {k: v for k, v in bound.items() if "tool" not in k and k not in request.settings}
-        return model.bind(**bound) if bound else model  # type: ignore[no-any-return]
+        rest = {k: v for k, v in options.items() if "tool" not in k and k not in request.settings}
+        is_plain = isinstance(bound, RunnableBinding) and bound.bound is model
+        if is_plain and not (bound.config or bound.config_factories):
+            return model, {**bound.kwargs, **rest}
+        return bound, rest
 
     def _prepared(self) -> Any:
         """The model, or a copy with other clients, which is made again when the model changes."""
@@ -211,15 +211,9 @@ def _as_tool(definition: dict[str, Any]) -> Any:
     )
 
 
-async def _streamed(
-    model: Runnable[Any, AIMessage],
-    messages: list[BaseMessage],
-    config: RunnableConfig,
-    reader: Reader,
-) -> AIMessage:
+async def _streamed(stream: Any, reader: Reader) -> AIMessage:
     chunks: list[Any] = []
     commentary: set[Any] = set()
-    stream: Any = model.astream(messages, config)
     async with aclosing(stream):
         async for chunk in stream:
             if not reader.used:

@@ -77,7 +77,8 @@ def load_model(
     try:
         if provider in PROVIDERS:
             return _compatible(provider, name, url, key, key_name, options)
-        return _from_package(provider, name, url, key, options)
+        with without_collecting():
+            return _from_package(provider, name, url, key, options)
     except ModelError:
         raise
     except Exception as error:

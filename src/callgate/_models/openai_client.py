@@ -36,13 +36,13 @@ def with_own_clients(model: Any) -> Any:
     direct = type(root) is AsyncOpenAI and chat is root.chat.completions  # Azure's edits the URL
     create: Create = chat.with_raw_response.create
     if direct:
-        create = partial(_post, root, chat, "/chat/completions", object, dict)
+        create = partial(_post, root, chat, "chat/completions", object, dict)
     clients = {"async_client": _with_create(chat, partial(_read, create))}
     if direct and model.use_responses_api:
         from openai.types.responses import Response, ResponseStreamEvent
 
         types = ResponseStreamEvent, Response.model_construct
-        create = partial(_post, root, root.responses, "/responses", *types)
+        create = partial(_post, root, root.responses, "responses", *types)
         clients["root_async_client"] = _Proxy(root, responses=_with_create(root.responses, create))
     return model.model_copy(update=clients)
 
@@ -73,7 +73,8 @@ async def _post(
         return await resource.with_raw_response.create(**payload)
     extra = payload.pop("extra_body", None) or {}
     options = {"security": {"bearer_auth": True}}  # as `create` has it: never the admin key
-    post = partial(root.post, path, content=encode(payload | extra), options=options)
+    url = f"{str(root.base_url).rstrip('/')}/{path}"  # the SDK's way to join them is slow
+    post = partial(root.post, url, content=encode(payload | extra), options=options)
     if payload.get("stream"):
         stream = await post(cast_to=object, stream=True, stream_cls=AsyncStream[event])
         return SimpleNamespace(headers=stream.response.headers, parse=lambda: stream)

@@ -30,7 +30,7 @@ class ThinAdapter(Adapter):
         self.seconds = None  # its own timeout is for the whole request
 
     async def fill(self, draft: Draft, request: Request, wrapping: Wrapping, stream: bool) -> None:
-        model, watchers = self.model, self._watchers(wrapping.config)
+        model = self.model
         if model.cache or (model.cache is None and get_llm_cache() is not None):
             await super().fill(draft, request, wrapping, stream)
             return
@@ -39,13 +39,15 @@ class ThinAdapter(Adapter):
             options["tools"], options["tool_choice"] = request.tools, request.tool_choice
             options["parallel_tool_calls"] = request.parallel_tool_calls
         if request.settings:  # `bind_tools` knows which of them are about the tools
-            options |= self._bound(request, {}).kwargs  # type: ignore[attr-defined]
+            options |= self._bound(request, {})[1]
         disabled = model.disable_streaming is True or (model.disable_streaming and request.tools)
-        stream = stream or self._would_stream(watchers)
+        stream = stream or self._would_stream(wrapping.config)
         options["stream"] = stream and not disabled
         draft.metadata["model_name"] = self.name
         if model.rate_limiter:
             await model.rate_limiter.aacquire()
+        callbacks = ensure_config(wrapping.config).get("callbacks")
+        watchers = AsyncCallbackManager.configure(callbacks, model.callbacks, model.verbose)
         watcher: Any = None
         if watchers.handlers:
             watcher = await self._announce(watchers, wrapping.config, request, options)
