@@ -1,6 +1,9 @@
 """A database that goes away, hangs or is shared with a fork. A relay stands for the network."""
 
 import multiprocessing
+import os
+from functools import cached_property
+from callgate import Agent, policy
 import socket
 import threading
 import time
@@ -178,3 +181,30 @@ def test_a_fork_can_use_a_store_that_another_thread_was_using(store, bank):
         child.join(25)
         child.kill()
     assert [child.exitcode for child in children] == [0] * 6
+
+
+@pytest.mark.filterwarnings("ignore:.*multi-threaded:DeprecationWarning")
+def test_a_fork_does_not_wait_for_a_property_that_another_thread_was_computing():
+    """Python 3.11 has one lock for all instances, and LangChain has such properties."""
+    inside, leave, parent = threading.Event(), threading.Event(), os.getpid()
+
+    class Catalogue:
+        @cached_property
+        def size(self):
+            inside.set()
+            return os.getpid() != parent or leave.wait(60)
+
+    def count() -> int:
+        """Count the products."""
+        return Catalogue().size
+
+    agent = Agent([policy(timeout=60)(count)])
+    with ThreadPoolExecutor() as pool:
+        pool.submit(agent.call, "count", {})
+        inside.wait(60)
+        child = multiprocessing.get_context("fork").Process(target=agent.call, args=["count", {}])
+        child.start()
+        leave.set()
+    child.join(25)
+    child.kill()
+    assert child.exitcode == 0

@@ -1,9 +1,12 @@
 """Hooks around a fork, which copies sockets and locks but no thread."""
 
+import gc
 import os
+import sys
+import threading
 import weakref
 from collections.abc import Callable
-from functools import partial
+from functools import cached_property, partial
 from inspect import ismethod
 from itertools import count
 from typing import TypeAlias
@@ -39,6 +42,18 @@ def _call(now: str) -> None:
             hook()
 
 
+def _free_cached_properties(kind: type = cached_property) -> None:
+    """In Python 3.11 each `cached_property` has one lock for all instances, and LangChain and
+    Pydantic compute several in every run. A child would wait for the thread that held it."""
+    for each in gc.get_referrers(kind):
+        if type(each) is kind:
+            each.lock = threading.RLock()
+    for subclass in kind.__subclasses__():
+        _free_cached_properties(subclass)
+
+
+if sys.version_info < (3, 12):
+    after_fork(_free_cached_properties)
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(
         **{when: partial(_call, when) for when in ("before", "after_in_parent", "after_in_child")}
