@@ -15,6 +15,7 @@ OURS = {
     "loop": "ours.loop",
     "executor": "ours.executor",
     "graph": "ours.graph",
+    "gated_create_agent": "create_agent.gated",
     "loop_openai": "ours.loop_on_openai",
     "executor_openai": "ours.executor_on_openai",
 }

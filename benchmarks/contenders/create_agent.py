@@ -45,6 +45,17 @@ def tuned(setup):
     return _assemble(setup, {}, middleware=middleware)
 
 
+def gated(setup):
+    """With callgate's gate, and LangChain's own limit on steps."""
+    from langchain.agents.middleware import ModelCallLimitMiddleware
+
+    from callgate import GateMiddleware, policy
+
+    tools = [policy(timeout=setup.tool_timeout or 30)(each) for each in setup.tools]
+    middleware = [ModelCallLimitMiddleware(run_limit=setup.max_steps), GateMiddleware()]
+    return _assemble(setup._replace(tools=tools), {}, middleware=middleware)
+
+
 def stored(setup):
     """With the PostgreSQL checkpointer, at its default durability. Each run is a new thread."""
     from langgraph.checkpoint.postgres.aio import AsyncPostgresSaver

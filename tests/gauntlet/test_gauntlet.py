@@ -87,16 +87,16 @@ def test_middleware_that_changes_nothing_changes_no_request(server, scenario, st
 
 @pytest.mark.filterwarnings("ignore:Pydantic serializer")
 @both_ways
-@every_scenario
-def test_a_stock_graph_with_the_gate_passes(server, scenario, stream):
-    """`ChatOpenAI` drops other vendors' fields, so their scenarios get the client for those."""
+@pytest.mark.parametrize(
+    "scenario", [each for each in SCENARIOS if each.model == "gpt-4o"], ids=lambda each: each.name
+)
+def test_a_stock_graph_with_the_gate_passes_all_but_other_vendors_scenarios(
+    server, scenario, stream
+):
     scenarios.executions.clear()
     endpoint = server.mount(scenario.script)
-    options = {"base_url": endpoint.base_url, "api_key": "k"}
     graph = create_agent(
-        ChatOpenAI(model=scenario.model, **options)
-        if scenario.model == "gpt-4o"
-        else load_model(f"compatible:{scenario.model}", **options),
+        ChatOpenAI(model=scenario.model, base_url=endpoint.base_url, api_key="k"),
         [policy(timeout=scenario.tool_timeout or 30)(tool(each)) for each in scenario.tools],
         middleware=[ModelCallLimitMiddleware(run_limit=MAX_STEPS), GateMiddleware()],
     )

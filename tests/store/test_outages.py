@@ -2,18 +2,17 @@
 
 import multiprocessing
 import os
-from functools import cached_property
-from callgate import Agent, policy
 import socket
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from functools import cached_property
 
 import pytest
 import sqlalchemy as sa
 
-from callgate import Agent, Database, Limits, Store, StoreError
+from callgate import Agent, Database, Limits, Store, StoreError, policy
 from callgate._store import database, leases
 from callgate.testing import ScriptedModel, call
 from tests.store.bank import approve_all, outcomes
@@ -93,6 +92,28 @@ def test_a_result_is_saved_once_the_database_is_back(paying, relay):
 
     assert handle.result().output == "Paid."
     assert outcomes(agent.load(handle.id)) == ["ok"]
+
+
+def test_a_result_is_kept_when_it_comes_after_the_lease_was_taken(postgres_url, relay, monkeypatch):
+    monkeypatch.setattr(leases, "LEASE_SECONDS", 0.5)
+    paid = threading.Event()
+
+    @policy(timeout=1)
+    def pay() -> str:
+        relay.mode = "down"
+        paid.set()
+        return "paid"
+
+    with Store(relay.url) as cut_off, Store(postgres_url) as store:
+        first = Agent([pay], model=ScriptedModel([call("pay"), "Paid."]), store=cut_off)
+        handle = first.start("Pay")
+        paid.wait(30)
+        other = first.replace(store=store, model=ScriptedModel(["Please check."]))
+        while other.resume(handle.id).status != "done":
+            time.sleep(0.2)
+        relay.mode = "up"
+        handle.result()
+        assert [(c.outcome, c.result) for c in other.load(handle.id).calls] == [("ok", "paid")]
 
 
 @pytest.mark.parametrize("mode", ["down", "silent"])

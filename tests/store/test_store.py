@@ -16,7 +16,6 @@ import sqlalchemy as sa
 from langchain_core.messages import AIMessage
 
 from callgate import Limits, Price, RunNotFoundError, Store, StoreError, UsageError
-from callgate._store.store import default_url
 from callgate.testing import call
 from tests.store.bank import ANN, BOB, approve_all
 
@@ -145,16 +144,11 @@ def test_forgotten_text_is_gone_from_the_files_while_others_have_them_open(bank,
     assert b"erased" not in content
 
 
-def test_the_default_store_is_a_file_that_only_its_owner_can_read(monkeypatch, tmp_path, bank):
-    monkeypatch.delenv("CALLGATE_STORE", raising=False)
-    monkeypatch.setattr("platformdirs.user_data_path", lambda *_, **__: tmp_path / "50%41 ?ż")
-    with Store(default_url()) as store:
+def test_a_new_file_is_readable_by_its_owner_alone(tmp_path, bank):
+    with Store(f"sqlite:///{tmp_path}/data/store.db") as store:
         bank.agent("Hello.", store=store).run("Hi")
-        files = list((tmp_path / "50%41 ?ż").iterdir())
+        files = list((tmp_path / "data").iterdir())
         assert {stat.S_IMODE(path.stat().st_mode) for path in files} == {0o600}
-
-    monkeypatch.setenv("CALLGATE_STORE", "sqlite:///other.db")
-    assert default_url() == "sqlite:///other.db"
 
 
 def test_an_in_memory_database_serves_every_thread(bank):

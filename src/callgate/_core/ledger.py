@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
     from callgate._core.output import OutputType
 
+_USER_CHARS = 32
+
 
 class LeaseLostError(Exception):
     """Another worker has taken the run over, or it was deleted. Nothing was written."""
@@ -76,6 +78,13 @@ class SavedCall:
         if self.result is None:
             return self.outcome == "running" or self.child is not None
         return self.outcome == "ok" or self.result.in_doubt
+
+    def holds(self, once_key: str, now: float) -> bool:
+        """Whether a claim that it made still stands: it may have acted, or a person may let it."""
+        waits = self.outcome == "pending" or (self.outcome == "queued" and self.approved)
+        # Its arguments may have been changed since, and a guest's claim moved to a user.
+        same = (self.once_key or "")[_USER_CHARS:] == once_key[_USER_CHARS:]
+        return same and (self.may_have_acted or (waits and not self.has_expired(now)))
 
     def end(self, result: Result) -> None:
         self.outcome, self.result, self.deadline, self.inner = result.outcome, result, None, ()
@@ -150,7 +159,7 @@ class SavedRun:
 
 def once_prefix(user: str | None) -> str:
     """How this user's `once_key`s begin."""
-    return hashlib.sha256(ascii(user).encode()).hexdigest()[:32]
+    return hashlib.sha256(ascii(user).encode()).hexdigest()[:_USER_CHARS]
 
 
 class Ledger(Protocol):
@@ -194,7 +203,10 @@ class Ledger(Protocol):
         """
 
     def claimant(self, once_key: str) -> SavedCall | None:
-        """The call that has this key, unless it came to nothing."""
+        """The call that has this key, unless it came to nothing.
+
+        One that only waits for a decision has it until another starts.
+        """
 
     def state(self, run_id: str) -> bytes | None:
         """What middleware kept. A conversation's last finished run has it, and any after that."""

@@ -59,7 +59,7 @@ async def decide(
         elif not call.approved:
             if (edit := edits[call.id]).arguments != call.arguments:
                 call.unedited, call.edited, call.description = call.arguments, True, None
-                call.arguments, call.shown = edit.arguments, edit.shown
+                call.arguments, call.shown, call.once_key = edit.arguments, edit.shown, None
             call.outcome, call.approved, call.deadline, call.decided_by = "queued", True, None, by
     return twins + expired + decided
 

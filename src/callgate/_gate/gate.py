@@ -23,6 +23,7 @@ from callgate._util.logs import log_exception
 DECLINED = "A person declined this call, so it did not run. Do not try it again."
 _TWIN = "This is the result of an earlier call with the same arguments. It was not run again."
 _IN_DOUBT = "This same call may already have taken effect, so it was not run again."
+_WAITS = "This same call already waits for a decision, from an earlier request. Tell the user."
 _POLL_SECONDS = 0.1
 
 
@@ -85,6 +86,8 @@ class Gate:
                 raise UsageError('once="user" needs the caller\'s id in context["user"].')
             needed = await ask(policy.approval) if callable(policy.approval) else policy.approval
             if needed or (needed is None and policy.approval):  # a predicate that gave no answer
+                if policy.once == "user":
+                    await self._rule_out_waiting_twin(call, facts)
                 call.shown = gated.complete(call.arguments)
                 values = await _validated(gated, call)  # with the defaults that are shown
                 call.description = str(await ask(policy.describe)) if policy.describe else None
@@ -112,11 +115,17 @@ class Gate:
             if (first.deadline or 0) + 1 < time.time():
                 break
             await asyncio.sleep(_POLL_SECONDS)
-        if first and first.result and first.outcome == "ok":
-            call.end(as_twin(first.result))
-        elif first:
-            call.end(refusal("OUTCOME_UNKNOWN", _IN_DOUBT))
-        return first is not None
+        if first is None or not first.may_have_acted:
+            return False
+        done = first.result if first.outcome == "ok" else None
+        call.end(as_twin(done) if done else refusal("OUTCOME_UNKNOWN", _IN_DOUBT))
+        return True
+
+    async def _rule_out_waiting_twin(self, call: SavedCall, facts: CallContext) -> None:
+        key = self.once_key(call, facts.context)
+        if call.once_key != key and await facts.claimant(key):
+            raise _RefusedError("APPROVAL_REQUIRED", _WAITS)
+        call.once_key = key
 
     def once_key(self, call: SavedCall, context: Context) -> str:
         return once_prefix(user_of(context)) + self.look_up(call).digest(call.arguments)
@@ -169,7 +178,9 @@ def _rule_out_repeats(gated: GatedTool, call: SavedCall, facts: CallContext) -> 
 
 def unknown_tool(name: str, offered: Iterable[str]) -> Result:
     available = ", ".join(offered) or "none"
-    return refusal("UNKNOWN_TOOL", f"There is no tool {name[:100]!r}. Available tools: {available}.")
+    return refusal(
+        "UNKNOWN_TOOL", f"There is no tool {name[:100]!r}. Available tools: {available}."
+    )
 
 
 def as_twin(result: Result) -> Result:

@@ -1,5 +1,7 @@
 """Which call has claimed a `once_key`. A claim counts unless its call came to nothing."""
 
+import time
+
 import sqlalchemy as sa
 
 from callgate._core.ledger import AlreadyClaimedError, SavedCall, once_prefix
@@ -13,7 +15,7 @@ _ITS_CALL = (calls.c.run == claims.c.run) & (calls.c.id == claims.c.call)
 def claimant(connection: sa.Connection, key: str) -> SavedCall | None:
     query = calls.select().join(claims, _ITS_CALL).where(claims.c.key == key)
     row = connection.execute(query).mappings().first()
-    return call if row and (call := rows.saved_call(row)).may_have_acted else None
+    return call if row and (call := rows.saved_call(row)).holds(key, time.time()) else None
 
 
 def claim(database: Database, connection: sa.Connection, run: int, call: SavedCall) -> None:
@@ -22,7 +24,10 @@ def claim(database: Database, connection: sa.Connection, run: int, call: SavedCa
     insert = database.insert(claims).values(key=key, **ours)
     locking = insert.on_conflict_do_update(index_elements=["key"], set_={"key": key})
     if connection.execute(locking.returning(claims.c.run, claims.c.call)).one() != (run, call.id):
-        if claimant(connection, key):
+        first = claimant(connection, key)
+        if first and not call.may_have_acted:  # of two that wait, whichever starts will have it
+            return
+        if first and first.may_have_acted:
             raise AlreadyClaimedError(key)
         connection.execute(claims.update().where(claims.c.key == key), ours)
 

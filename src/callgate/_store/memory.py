@@ -121,16 +121,19 @@ class MemoryLedger:
     def claimant(self, once_key: str) -> SavedCall | None:
         run_id, call_id = self._claims.get(once_key, ("", ""))
         call = run.calls.get(call_id) if (run := self._runs.get(run_id)) else None
-        return copy(call) if call and call.may_have_acted else None
+        return copy(call) if call and call.holds(once_key, time.time()) else None
 
     def state(self, run_id: str) -> bytes | None:
         return self._states.get(run_id)
 
     def _claim(self, key: str, run: SavedRun, call: SavedCall) -> None:
-        if self._claims.get(key) != (run.id, call.id) and self.claimant(key):
+        first = self.claimant(key) if self._claims.get(key) != (run.id, call.id) else None
+        if first and not call.may_have_acted:  # of two that wait, whichever starts will have it
+            return
+        if first and first.may_have_acted:
             raise AlreadyClaimedError(key)
         self._claims[key] = run.id, call.id
-        each: SavedRun | None = run
+        each = run if call.may_have_acted else None
         while each:
             self._claiming.add(each.id)
             each = self._runs.get(each.parent or "")
@@ -206,6 +209,8 @@ class MemoryLedger:
             kept.pop(run_id, None)
         self._claiming.discard(run_id)
         for call in run.calls.values():
+            if self._claims.get(call.once_key or "") == (run_id, call.id):
+                del self._claims[str(call.once_key)]
             if call.child:
                 self._drop(call.child)
         key = run.agent, run.user, run.conversation

@@ -25,7 +25,7 @@ _COUNTS = (
 )
 _CALL_COLUMNS = ("id", "name", "arguments", "outcome", "seconds", "attempts", "deadline")
 _DECISION_COLUMNS = ("approved", "edited", "decided_by")
-_CALL_DETAILS = ("approver", "description", "twin_of", "child", "shown", "unedited")
+_CALL_DETAILS = ("approver", "description", "twin_of", "child", "shown", "unedited", "once_key")
 _VARIABLE_KINDS: dict[str, Any] = {
     "json": lambda value: value,
     "messages": messages_from_dict,

@@ -109,10 +109,10 @@ class SqlLedger:
             if number is None:
                 self.let_go(run)
                 raise LeaseLostError(run.id)
+            for call in calls:
+                if call.once_key and call.result is None:
+                    claims.claim(self._database, connection, number, call)
             if reply is None and calls:
-                for call in calls:
-                    if call.once_key and call.result is None:
-                        claims.claim(self._database, connection, number, call)
                 connection.execute(_UPDATE_CALL, [_change(number, call) for call in calls])
             elif reply and not (again and _message_count(connection, number) == len(run.messages)):
                 _append(connection, number, [reply], calls)

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from typing import Any, Self
 
-import platformdirs
 import sqlalchemy as sa
 
 from callgate._core.ledger import SavedRun
@@ -25,13 +24,6 @@ from callgate._store.tables import notes, runs
 _YEAR_3000 = 32_503_680_000  # a much later expiry would overflow a datetime
 _DELETED_AT_ONCE = 500
 _OUTERMOST = runs.c.parent.is_(None)
-
-
-def default_url() -> str:
-    """`CALLGATE_STORE`, or else a SQLite file in the user's data folder."""
-    path = platformdirs.user_data_path("callgate", appauthor=False) / "store.db"
-    default = sa.URL.create("sqlite", database=str(path))
-    return os.environ.get("CALLGATE_STORE") or default.render_as_string()
 
 
 @dataclass(frozen=True, kw_only=True)

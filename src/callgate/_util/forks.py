@@ -9,7 +9,7 @@ from collections.abc import Callable
 from functools import cached_property, partial
 from inspect import ismethod
 from itertools import count
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 _Hook: TypeAlias = Callable[[], object]
 
@@ -42,7 +42,7 @@ def _call(now: str) -> None:
             hook()
 
 
-def _free_cached_properties(kind: type = cached_property) -> None:
+def _free_cached_properties(kind: Any = cached_property) -> None:
     """In Python 3.11 each `cached_property` has one lock for all instances, and LangChain and
     Pydantic compute several in every run. A child would wait for the thread that held it."""
     for each in gc.get_referrers(kind):

@@ -167,7 +167,7 @@ class GraphProgress(Progress):
         notes.unreadable |= remarks(reply)["unreadable"]
         offered = set(map(name_of, tools))
         unknown = [str(call["id"]) for call in reply.tool_calls if call["name"] not in offered]
-        notes.not_offered |= dict.fromkeys(unknown, list(asked.functions))
+        notes.not_offered |= {call_id: list(asked.functions) for call_id in unknown}
         self._taken_ids.update(str(call["id"]) for call in reply.tool_calls)
         return reply
 
