@@ -107,9 +107,13 @@ async def talk(mock, ask, turns):
     return seconds
 
 
+def header(*names):
+    print(f"| {' | '.join(names)} |\n{'|---' * len(names)}|")
+
+
 async def tools(server):
     every = many_tools(250)
-    print("| 250 tools | Largest request, kB | Requests |\n|---|---|---|")
+    header("250 tools", "Largest request, kB", "Requests")
     for build in (ours, stock):
         for search in (False, True):
             mock = Mock(server)
@@ -124,9 +128,7 @@ async def turns(server):
         sizes = {"trigger": ("tokens", 24_000), "keep": ("messages", 20)}
         return {"middleware": [mw.SummarizationMiddleware(mock.model, **sizes)]}
 
-    print(
-        "| 200 turns | Answered | Requests | New beginnings | Tokens billed |\n|---|---|---|---|---|"
-    )
+    header("200 turns", "Answered", "Requests", "New beginnings", "Tokens billed")
     for name, build, options in (
         ("ours", ours, lambda _: {}),
         ("ours, history_tokens=8000", ours, lambda _: {"limits": Limits(history_tokens=8000)}),
@@ -142,9 +144,7 @@ async def turns(server):
 
 
 async def cpu(server):
-    print(
-        "| history_tokens=4000 | CPU ms, turns 51-150 | Turns 901-1,000 | Ratio |\n|---|---|---|---|"
-    )
+    header("history_tokens=4000", "CPU ms, turns 51-150", "Turns 901-1,000", "Ratio")
     with tempfile.TemporaryDirectory() as folder, Store(f"sqlite:///{folder}/runs.db") as store:
         for name, options in {
             "in memory": {},

@@ -59,3 +59,15 @@ def test_the_readmes_refund_is_paid_once_however_often_it_is_asked_for(monkeypat
         exec(source, names)
     assert names["run"].output == "Refunded."
     assert [each.attempts for each in names["run"].calls] == [1, 0, 0]
+
+
+@pytest.mark.parametrize("way", [1, 2], ids=["in an Agent", "in your own graph"])
+def test_a_create_agent_script_moves_over_either_way(way, monkeypatch, capsys, tmp_path):
+    scripts = [source for _, source in blocks("middleware.md")]
+    monkeypatch.chdir(tmp_path)
+    with serving(REFUND, monkeypatch) as requests:
+        exec(scripts[0] + scripts[way], {})
+    printed = capsys.readouterr().out.splitlines()
+    assert printed[0] == printed[-1] == "That is settled."
+    stock, ours = ([m["content"] or "" for m in requests[n]["messages"]] for n in (1, 3))
+    assert ours == stock == ["I am [REDACTED_EMAIL]. Refund order 4711.", "", "Refunded 4711."]

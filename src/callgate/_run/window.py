@@ -1,7 +1,7 @@
 """The context window: which of a conversation's earlier turns the model is shown.
 
 A provider caches a request's beginning, and leaving out the oldest turn changes that. So the
-window grows until it is full, and then loses half of its turns at once.
+window grows until it is full, and then loses half or more at once.
 """
 
 from collections.abc import Iterable, Sequence
@@ -16,6 +16,7 @@ Turn: TypeAlias = list[BaseMessage]
 
 _SHORTEST_RESULT = 400
 _SMALLEST_STEP = 1024  # tokens: providers cache no shorter beginning
+_TURNS_BETWEEN_CUTS = 11
 _MARGIN = 0.9  # of a size that was refused, as the model's limit is somewhat below it
 
 
@@ -34,7 +35,8 @@ def within(newest_first: Iterable[Turn], most: int | None) -> list[Turn]:
         tokens = size(turn)
         if tokens <= most < totals[-1] + tokens:
             if most >= 2 * _SMALLEST_STEP:
-                kept = kept[: max(sum(total <= most // 2 for total in totals) - 1, 1)]
+                left = _after_a_cut(most, totals[-1] / len(kept))
+                kept = kept[: max(sum(total <= left for total in totals) - 1, 1)]
             break
         kept.append(turn if tokens <= most else [])  # a long paste must not hide all before it
         totals.append(totals[-1] + tokens * (tokens <= most))
@@ -49,9 +51,15 @@ def as_if_grown(oldest_first: Sequence[Turn], most: int | None) -> list[Turn]:
     start = total = 0
     for end, (_, tokens) in enumerate(turns):
         if (total := total + tokens) > most:
-            while total > most // 2 and start < end:
+            left = _after_a_cut(most, total / (end + 1 - start))
+            while total > left and start < end:
                 start, total = start + 1, total - turns[start][1]
     return [turn for turn, _ in turns[start:]]
+
+
+def _after_a_cut(most: int, turn: float) -> float:
+    """The tokens that stay: from a quarter to half, so that the next cut is some turns away."""
+    return min(max(most - _TURNS_BETWEEN_CUTS * turn, most / 4), most / 2)
 
 
 class ContextWindow:
