@@ -4,17 +4,20 @@ import json
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import asdict
 from itertools import chain
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import sqlalchemy as sa
 import typer
 from rich.console import Console
 from rich.text import Text
 
-from shop import notices, schema, sync
+from shop import following, notices, schema, sync
 from shop.database import ShopError, reading, writing
+from shop.download import is_address
+from shop.importing import followed
 from shop.inbox import as_text, cancellations_of, close_tickets, tickets_of
 from shop.pages import library
 from shop.pages.sections import of_file
@@ -22,7 +25,12 @@ from shop.text import one_line, shorten
 
 
 def import_files(
-    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="CSV or XLSX exports.")],
+    sources: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="FILE...", help="CSV or XLSX exports, XML feeds, or their addresses."
+        ),
+    ],
     currency: Annotated[
         str | None, typer.Option(help="Such as PLN. Default: the first that a file names.")
     ] = None,
@@ -35,6 +43,16 @@ def import_files(
             help="Name a column, such as name, sku, price, sale_price, sale_ends or quantity.",
         ),
     ] = None,
+    ignored: Annotated[
+        list[str] | None, typer.Option("--ignore", metavar="HEADER", help="Leave a column unread.")
+    ] = None,
+    prices: Annotated[
+        Literal["net", "gross"] | None,
+        typer.Option(help="Whether prices are before tax, where a file leaves it open."),
+    ] = None,
+    zero_is_free: Annotated[
+        bool, typer.Option("--zero-is-free", help="A price of 0 is meant, and not a missing one.")
+    ] = False,
     decimal: Annotated[
         Literal["point", "comma"] | None, typer.Option(help="The decimal mark, to settle 1.299.")
     ] = None,
@@ -52,7 +70,7 @@ def import_files(
 ) -> None:
     """Import products and orders from your platform's export. They replace the demo shop.
 
-    A file may have 200 MB (XLSX: unpacked) and 500,000 rows.
+    A file may have 200 MB (XLSX: unpacked) and 500,000 rows. `serve` reads an address again.
     """
     from shop.importing.layouts import Options, parse_mapping
     from shop.importing.run import run_import
@@ -72,15 +90,23 @@ def import_files(
         decimal=None if decimal is None else "." if decimal == "point" else ",",
         date_order=date_order,
         site=address,
+        ignored=ignored or [],
+        tax=prices,
+        zero_is_free=zero_is_free,
     )
     if sync.is_connected():
         raise ShopError(
             "Products and orders come from the live shop. To import, `disconnect` first."
         )
+    addresses = list(dict.fromkeys(filter(is_address, sources)))
+    if addresses and not all(map(is_address, sources)):
+        raise ShopError("Import files and addresses in two commands: only addresses are followed.")
     with _progress("Importing") as progress:
-        report = run_import(
-            files, options, dry_run=dry_run, retire=retire_missing, progress=progress
-        )
+        how: dict[str, Any] = {"dry_run": dry_run, "retire": retire_missing, "progress": progress}
+        if addresses:
+            report = following.start(addresses, asdict(options), **how)
+        else:
+            report = run_import(list(map(Path, sources)), options, **how)
     typer.echo("\n".join(report))
 
 
@@ -160,7 +186,12 @@ def connect(
 
 
 def disconnect() -> None:
-    """Stop using the live shop, and delete the copy of its products and pages."""
+    """Stop using the live shop, and delete the copy of its products and pages. Or leave a feed."""
+    with writing() as db:
+        was_followed = followed.stop(db)
+    if was_followed and not sync.is_connected():
+        typer.echo("The feed is no longer read. Its products stay as they are now.")
+        return
     sync.disconnect()
     typer.echo("Disconnected. `import` your products, or `connect` again.")
 
@@ -168,7 +199,7 @@ def disconnect() -> None:
 def sync_shop() -> None:
     """Copy the live shop's catalogue and pages into the search index. `serve` does it by itself."""
     with _progress("Syncing") as progress:
-        report = sync.sync(progress)
+        report = following.reread(progress) or sync.sync(progress)
     typer.echo("\n".join(report))
 
 

@@ -65,6 +65,8 @@ class Product:
     before_tax: bool = False
     available: bool | None = None
     quantity: int | None = None
+    backorders: bool = False
+    """It is counted, and can still be ordered when none is left."""
 
     @property
     def full_name(self) -> str:
@@ -111,6 +113,7 @@ products = sa.Table(
     sa.Column("url", sa.Text),
     sa.Column("image", sa.Text),
     sa.Column("ean", sa.Text),
+    sa.Column("backorders", sa.Boolean, nullable=False, server_default=sa.false()),
     sa.Column("parent_categories", sa.Text, nullable=False, server_default=""),
 )
 

@@ -1,4 +1,4 @@
-"""What the shop's database remembers besides its data. No secret goes in."""
+"""What the shop's database remembers besides its data. No key or password goes in."""
 
 from typing import Any
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from callgate import Call, Card, InboxItem, Site, Source
-from shop import notices
+from shop import following, notices
 from shop.customers import identify
 from shop.database import ShopError, reading
 from shop.inbox import cancellations_of, close_tickets, tickets_of
@@ -137,5 +137,9 @@ SITE = Site(
     close=close,
     identify=identify,
     adopt=adopt_tickets,
-    jobs={keep_fresh: SYNC_SECONDS, notices.deliver: NOTICE_SECONDS},
+    jobs={
+        keep_fresh: SYNC_SECONDS,
+        notices.deliver: NOTICE_SECONDS,
+        following.reread: following.REREAD_SECONDS,
+    },
 )

@@ -1,7 +1,7 @@
 """Bringing the stored products in line with the files."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from dataclasses import fields, replace
 from hashlib import sha256
 from operator import attrgetter
@@ -10,10 +10,12 @@ from uuid import uuid4
 
 import sqlalchemy as sa
 
+from shop.importing import inventory
 from shop.importing.families import named_with_options
-from shop.importing.formats import COMBINATIONS, SHOPIFY, SPREE, WOOCOMMERCE
+from shop.importing.formats import COMBINATIONS, SHOPIFY, SPREE, WIX, WOOCOMMERCE
 from shop.importing.rows import Entry, sku_key
 from shop.importing.spool import Spool
+from shop.importing.tables import Table
 from shop.schema import Product, products, state
 
 _BATCH = 2_000
@@ -22,14 +24,23 @@ _cells = attrgetter(*_COLUMNS)
 _PRICING = ("price", "surcharge", "sale_price", "sale_percent", "sale_starts", "sale_ends")
 _pricing = attrgetter(*_PRICING, "currency", "before_tax")
 _LARGE = {"sku", "name", "category", "description", "long_description", "attributes", "tags"}
-_LARGE |= {"url", "image", "price", "currency"}
-_SHOWING = {"visible", "hidden", "status", "visibility", "sold_out"}
+_LARGE |= {"url", "image", "price", "currency", "parent_categories"}
+_SHOWING = {"visible", "hidden", "status", "visibility", "sold_out", "shown_until"}
 
 
 def save_products(
-    db: sa.Connection, entries: list[Entry], spool: Spool, *, retire: bool
+    db: sa.Connection,
+    entries: list[Entry],
+    stock: list[Table],
+    spool: Spool,
+    *,
+    retire: bool,
+    replaced: Set[str],
 ) -> Counter[str]:
-    """Write what differs, and count it. Entries that cannot go in get their `problem`."""
+    """Write what differs, and count it. Entries that cannot go in get their `problem`.
+
+    Products with `replaced` keys are retired unless the entries list them. With `retire`, all are.
+    """
     stored = _load(db, entries, spool)
     _recognise(entries, stored)
     _settle(entries, stored)
@@ -51,13 +62,18 @@ def save_products(
             if _pricing(wanted[key]) != _pricing(old):
                 entry.table.remark("Price withdrawn", "the row is skipped", entry.number)
     wanted |= good
-    for key in list(_gone(entries, stored, good, retire)):
+    for key in list(_gone(entries, stored, good, stored.keys() if retire else replaced)):
         del wanted[key]
     _follow_parents(stored, wanted)
 
     counts: Counter[str] = Counter()
+    for counted in inventory.counted(stock, wanted):
+        wanted[counted.key] = counted
+        if counted.key not in good:
+            counts["unchanged" if counted == stored[counted.key] else "changed"] += 1
     for entry in entries:
         if not entry.problem:
+            entry.product = wanted.get(entry.product.key, entry.product)
             old = stored.get(entry.product.key)
             outcome = "added" if not old else "unchanged" if old == entry.product else "changed"
             counts[outcome] += 1
@@ -66,7 +82,8 @@ def save_products(
             if entry.product.hidden:
                 entry.table.remark("Hidden", "customers are not told of it", entry.number)
     counts["retired"] = len(stored.keys() - wanted.keys())
-    counts["missing"] = len(wanted.keys() - {entry.product.key for entry in entries})
+    if entries:
+        counts["missing"] = len(wanted.keys() - {entry.product.key for entry in entries})
     _write(db, stored, wanted, spool)
     return counts
 
@@ -129,6 +146,7 @@ def _settle(entries: list[Entry], stored: dict[str, Product]) -> None:
         product = entry.product
         product.parent_key, product.category = parent.key, product.category or parent.category
         product.brand = product.brand or parent.brand
+        product.parent_categories = product.parent_categories or parent.parent_categories
         product.name = named_with_options(product.name or parent.name, product.options)
         if product.long_description == parent.long_description:
             product.long_description = ""
@@ -214,7 +232,7 @@ def _keep_one(same: list[Entry]) -> None:
 
 
 def _gone(
-    entries: list[Entry], stored: dict[str, Product], good: dict[str, Product], retire: bool
+    entries: list[Entry], stored: dict[str, Product], good: dict[str, Product], retired: Set[str]
 ) -> Iterator[str]:
     """The stored products to delete: those that came back under a new key, and retired ones."""
     absent = stored.keys() - {entry.product.key for entry in entries}
@@ -226,14 +244,19 @@ def _gone(
     simple = {
         entry.product.key
         for entry in entries
-        if entry.table.format in (WOOCOMMERCE, SHOPIFY, SPREE) and entry.product.price is not None
+        if entry.table.format in (WOOCOMMERCE, SHOPIFY, SPREE, WIX)
+        and entry.product.price is not None
     } - {entry.product.parent_key for entry in entries}
     for key in absent:
         old = stored[key]
         marks = {old.sku, old.source_id} - {None} or {None}
         if old.surcharge is not None and not combinations:
             continue  # these files could not have listed it
-        if retire or old.parent_key in simple or any((old.name, mark) in again for mark in marks):
+        if (
+            key in retired
+            or old.parent_key in simple
+            or any((old.name, mark) in again for mark in marks)
+        ):
             yield key
 
 

@@ -32,6 +32,9 @@ class Row(dict[str, str]):
     def __missing__(self, name: str) -> str:
         return ""
 
+    def put_each(self, name: str, cells: list[str]) -> None:
+        self[name] = _JOINER.join(cells)
+
     def each(self, name: str) -> list[str]:
         """The cells of a field that has many columns."""
         return self[name].split(_JOINER) if name in self else []
@@ -79,6 +82,12 @@ def _identifier(text: str) -> str:
     return re.sub("[ ,]", "", found[1]) if found else text
 
 
+def _barcode(text: str) -> str:
+    """A spreadsheet's "5.90E+12" has lost its digits, and is no barcode any more."""
+    digits = re.sub(r"[ -]|[.,]0+$", "", cell(text))
+    return digits if re.fullmatch("[0-9]{7,14}", digits) else ""
+
+
 def _lines(text: str) -> str:
     return cell(text.strip().replace("\n", ";"))
 
@@ -87,5 +96,6 @@ _CLEANERS: dict[str, Callable[[str], str]] = {
     **dict.fromkeys(("id", "parent_id", "number"), _identifier),
     **dict.fromkeys(("description", "summary"), _description),
     **dict.fromkeys(("item", "attribute_list"), _lines),
+    "ean": _barcode,
     "image": lambda text: values.web_address(text := cell(text)) or text,
 }

@@ -4,9 +4,9 @@ import re
 from collections import defaultdict
 from itertools import pairwise
 
-from shop.importing import details, values
+from shop.importing import details, values, wix
 from shop.importing.cells import Row
-from shop.importing.formats import COMBINATIONS, MAGENTO, MONEY, PLAIN, SHOPIFY, SPREE
+from shop.importing.formats import COMBINATIONS, GOOGLE, MAGENTO, MONEY, PLAIN, SHOPIFY, SPREE, WIX
 from shop.importing.rows import NO_PRICE, Entry, entry, sku_key, source_id
 from shop.importing.tables import Table
 from shop.schema import Product
@@ -15,13 +15,17 @@ from shop.text import words
 _SHARED = {"name", "brand", "category", "description", "visible", "hidden", "status"}
 _SHARED |= {"long_description", "tags", "url", "image", "attribute_list"}
 _OF_THE_WHOLE = {"name", "brand", "category", "description", "long_description", "tags", "url"}
-_OF_THE_WHOLE |= {"image", "hidden", "currency", "before_tax"}
+_OF_THE_WHOLE |= {"image", "hidden", "currency", "before_tax", "parent_categories"}
 
 
 def entries(table: Table) -> list[Entry]:
     rows = _in_one_currency(table)
     if table.format in (SHOPIFY, SPREE):
         return _by_handle(table, rows)
+    if table.format is WIX:
+        return _by_handle(table, wix.spelled_out(rows))
+    if table.format is GOOGLE:
+        return _by_item_group(table, rows)
     if table.format is MAGENTO:
         return _by_list_of_children(table, rows)
     if table.format is PLAIN:
@@ -111,7 +115,7 @@ def named_with_options(name: str, options: str) -> str:
 
 
 def _by_handle(table: Table, rows: list[Row]) -> list[Entry]:
-    """Shopify and Spree: a product's rows share a handle, and the first has its details."""
+    """Shopify, Spree and Wix: a product's rows share a handle, and the first has its details."""
     groups: dict[str, list[Row]] = defaultdict(list)
     blank_is_no = table.format is SHOPIFY and "tracker" in table.layout.columns
     pictures: dict[str, str] = {}
@@ -154,6 +158,35 @@ def _by_handle(table: Table, rows: list[Row]) -> list[Entry]:
     return result
 
 
+def _by_item_group(table: Table, rows: list[Row]) -> list[Entry]:
+    """Google: each variant is a whole item. Those of one group and title get a parent."""
+    groups: dict[tuple[str, str], list[Entry]] = defaultdict(list)
+    for row in rows:
+        if "sale_starts" in row:  # "2027-01-01T00:00+0100/2027-01-31T23:59+0100"
+            row["sale_starts"], _, row["sale_ends"] = map(
+                str.strip, row["sale_starts"].partition("/")
+            )
+            if not row["sale_ends"]:
+                row.problem = "its sale_price_effective_date is not two dates with a slash between"
+        if "subscription" in row:
+            row.problem = "it comes with a subscription, so its price is not all that is paid"
+        if row["parent_categories"].isdigit():  # a number in Google's own list
+            del row["parent_categories"]
+        groups[row["handle"] or f"row {row.number}", row["name"]].append(entry(table, row))
+    found = []
+    for (handle, name), members in groups.items():
+        first = members[0]
+        if len(members) > 1:
+            shared = Product(**{each: getattr(first.product, each) for each in _OF_THE_WHOLE})
+            shared.source_id, shared.hidden = source_id(table, f"{handle}/{name}"), False
+            shared.attributes = details.together(each.product.attributes for each in members)
+            found.append(parent := Entry(table, first.number, shared, unpriced=NO_PRICE))
+            for member in members:
+                member.parent = parent
+        found += members
+    return found
+
+
 def _says_if_shown(row: Row) -> bool:
     return not row.problem and None not in map(values.is_shown, filter(None, row.each("visible")))
 
@@ -161,6 +194,7 @@ def _says_if_shown(row: Row) -> bool:
 def _untracked(row: Row) -> None:
     if not re.match("0*[1-9]", row["quantity"]):
         row.pop("quantity", None)
+    row.pop("backorders", None)
     row["in_stock"] = "1"
 
 

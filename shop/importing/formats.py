@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 MANY = {"options", "measure", "visible", "hidden", "other_dates"}
 MANY |= {"line_items", "item", "item_sku", "item_quantity"}
 MANY |= {"attributes", "attribute_list", "option_names", "options_shown", "image"}
-MANY |= {"property_names", "properties"}
+MANY |= {"property_names", "properties", "parent_categories", "location_counts"}
 MONEY = ("price", "sale_price", "old_price", "discount_amount", "surcharge", "total", "item_price")
 
 NET_PRICE = (
@@ -34,6 +34,7 @@ _PRODUCT = {
     "sku": "sku, (product|item|variant) (sku|code|number|no), (kod|symbol) (produktu|towaru),"
     " kod sku, kod, code, symbol, indeks( produktu| towaru)?, reference, (nr|numer) katalogowy,"
     " part (number|no)",
+    "ean": "ean, ean 13, kod ean, gtin, gtin upc.*, (variant )?barcodes?, kod kreskowy, upc, isbn",
     "price": "cena (sprzedazy |detaliczna |jedn\\w* )?brutto, cena z (vat|podatkiem), gross price,"
     " price (gross|(tax )?inc(l\\w*)?( .*)?), (final|current|retail|sell|selling|sales) price,"
     " cena (aktualna|detaliczna|sprzedazy), price, cena, regular price, cena regularna,"
@@ -59,6 +60,8 @@ _PRODUCT = {
     "backorders": "backorders allowed, .*zamowien\\w* oczekuj.*",
     "category": "categories, category, kategorie, kategoria, product category, category 1,"
     " grupa( towarowa)?",
+    "parent_categories": "(parent|main|sub) ?category|category [2-9]|podkategoria"
+    "|kategoria (glowna|nadrzedna|[2-9])",
     "summary": "short description, krotki opis, opis krotki, summary",
     "description": "description, opis, opis produktu, product description",
     "visible": _FLAG
@@ -120,6 +123,8 @@ class Format:
     needs: tuple[str, ...] = ("name", "price")
     link: str = ""
     """Where a product's page is on the shop's site."""
+    lacks: str = ""
+    """No header may fit this."""
 
     @property
     def of_orders(self) -> bool:
@@ -157,6 +162,7 @@ SHOPIFY = Format(
         "tracker": "(variant )?inventory tracker",
         "backorders": "variant inventory policy, continue selling when out of stock",
         "category": "type, (custom )?product type, product category",
+        "parent_categories": "(standardized )?product category",
         "description": "body( html)?, description",
         "visible": "published( on online store)?|status",
         "options": "option \\d value",
@@ -166,6 +172,83 @@ SHOPIFY = Format(
         "variant_image": "variant image( url)?",
     },
     link="/products/{handle}",
+)
+# Shopify exports its inventory with a row for each location, or with a column for each.
+_OF_A_VARIANT = {"handle": "handle", "sku": "sku", "options": "option \\d value"}
+INVENTORY = Format(
+    "Shopify inventory",
+    ("handle", "option 1 value", "location"),
+    _OF_A_VARIANT | {"location": "location", "quantity": "available( not editable)?"},
+    ("handle", "quantity"),
+    lacks=".*price.*",
+)
+INVENTORY_COLUMNS = replace(
+    INVENTORY,
+    marks=("handle", "title", "option 1 value", "sku"),
+    columns=_OF_A_VARIANT
+    | {"location_counts": "(?!(handle|title|option \\d \\w+|sku|hs code|coo|bin name)$).+"},
+    needs=("handle", "location_counts"),
+)
+# Its older catalogue gives variants a surcharge, and its newer one a price.
+WIX = Format(
+    "Wix products",
+    ("handle( id)?", "field type"),
+    {
+        "handle": "handle( id)?",
+        "type": "field type",
+        "name": "name",
+        "description": "(plain )?description",
+        "image": "product image url|media",
+        "category": "collection, category slugs",
+        "brand": "brand",
+        "sku": "sku",
+        "ean": "barcode",
+        "price": "price",
+        "surcharge": "surcharge",
+        "old_price": "strikethrough price",
+        "discount_mode": "discount mode",
+        "discount_amount": "discount value",
+        "visible": "visible",
+        "quantity": "inventory",
+        "backorders": "pre order enabled",
+        **dict.fromkeys(("options", "properties"), "product option (description|choices) \\d"),
+        **dict.fromkeys(("option_names", "property_names"), "product option name \\d"),
+        "url": "url",
+    },
+)
+GOOGLE = Format(
+    "Google Merchant feed",
+    ("id", "title", "image link", "availability"),
+    {
+        "sku": "id",
+        "handle": "item group id",
+        "name": "title",
+        "description": "description",
+        "url": "link",
+        "image": "image link",
+        "price": "price",
+        "sale_price": "sale price",
+        "sale_starts": "sale price effective date",
+        "subscription": "subscription cost",
+        "shown_until": "expiration date",
+        "in_stock": "availability",
+        "quantity": "quantity",
+        "brand": "brand",
+        "ean": "gtin",
+        "tags": "mpn",
+        "category": "product type",
+        "parent_categories": "google product category",
+        "options": "color|size|material|pattern",
+        "attributes": "color|size|material|pattern|condition|gender",
+        "attribute_list": "details",
+    },
+)
+CENEO = Format(
+    "Ceneo feed",
+    (),
+    {name: name.replace("_", " ") for name in ("id", "sku", "ean", "name", "brand", "category")}
+    | {name: name.replace("_", " ") for name in ("price", "currency", "in_stock", "quantity")}
+    | {name: name.replace("_", " ") for name in ("description", "url", "image", "attribute_list")},
 )
 SPREE = Format(
     "Spree products",
@@ -295,6 +378,7 @@ PLAIN = Format(
         "name": _PRODUCT["name"] + ", model, (item |product )?description, opis( towaru)?",
         "sku": _PRODUCT["sku"] + ", product id, id, ean",
         "measure": "waga|weight|gramatura|pojemnosc|capacity|volume|opakowanie|pack size",
+        "on_sale": "on sale",
         "unit": "(price )?per, cena za, j ?m, jedn(ostka)?( miary)?, unit( of measure)?, uom",
         "attributes": f"{_DIMENSIONS}?|size|rozmiar|colou?r|kolor|material|fabric|sklad|wymiary"
         "|dimensions|gramatura|pojemnosc|capacity|volume|warranty|gwarancja|moc|power",
@@ -307,7 +391,11 @@ FORMATS = [
     SPREE_ORDERS,
     ORDERS,
     COMBINATIONS,
+    WIX,
+    INVENTORY,
+    INVENTORY_COLUMNS,
     SHOPIFY,
+    GOOGLE,
     MAGENTO,
     SPREE,
     PRESTASHOP,

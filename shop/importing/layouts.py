@@ -28,6 +28,11 @@ class Options:
     date_order: Literal["dmy", "mdy"] | None = None
     site: str | None = None
     """The shop's address, with no slash at its end."""
+    ignored: list[str] = field(default_factory=list)
+    """The headers of columns to leave unread."""
+    tax: Literal["net", "gross"] | None = None
+    """What the prices are, where the file does not say."""
+    zero_is_free: bool = False
 
 
 def parse_mapping(pairs: list[str]) -> dict[str, list[str]]:
@@ -39,7 +44,7 @@ def parse_mapping(pairs: list[str]) -> dict[str, list[str]]:
             name, header = header, name
         if not equals or name.lower() not in FIELDS:
             raise ShopError(f"--map takes FIELD=HEADER, not {pair!r}. Fields: {', '.join(FIELDS)}.")
-        earlier = mapping.get("attributes", []) if name.lower() == "attributes" else []
+        earlier = mapping.get(name.lower(), []) if name.lower() in ("attributes", "options") else []
         mapping[name.lower()] = [*earlier, header]
     return mapping
 
@@ -53,7 +58,8 @@ class Layout:
     format: Format
     columns: dict[str, list[int]]
     height: int = 1
-    """How many rows it takes."""
+    """How many rows it takes. An XML feed has none."""
+    ignored: frozenset[int] = frozenset()
 
     def header(self, name: str) -> str:
         found = self.columns.get(name)
@@ -87,7 +93,10 @@ def best_layout(rows: Iterable[list[str]], options: Options) -> Layout:
     return best
 
 
-def layout_of(number: int, headers: list[str], options: Options) -> Layout:
+def layout_of(
+    number: int, headers: list[str], options: Options, form: Format | None = None
+) -> Layout:
+    """The headers choose the format, unless `form` gives it."""
     names = [plain(header) for header in headers]
     typed = [header.lower().split() for header in headers]
     given = {
@@ -96,18 +105,24 @@ def layout_of(number: int, headers: list[str], options: Options) -> Layout:
     }
     # "Order no." is also a catalogue number. A mapped name says that these are products.
     formats = [f for f in FORMATS if not (given.get("name") and f.of_orders)]
-    chosen = next(f for f in formats if all(_fitting(mark, names) for mark in f.marks))
+    chosen = form or next(
+        f
+        for f in formats
+        if all(_fitting(mark, names) for mark in f.marks) and not _fitting(f.lacks, names)
+    )
     if not chosen.of_orders and (given.get("number") or given.get("email")):
         chosen = ORDERS
     columns = {name: found for name, found in given.items() if found}
     taken = {i for name, found in columns.items() for i in found if name != "attributes"}
-    free = ["" if i in taken else name for i, name in enumerate(names)]
+    unwanted = [header.lower().split() for header in options.ignored]
+    ignored = frozenset(i for i, each in enumerate(typed) if each in unwanted)
+    free = ["" if i in taken or i in ignored else name for i, name in enumerate(names)]
     for name, patterns in chosen.columns.items():
         if name not in columns and options.mapping.get(name) != [""]:
             found = next(filter(None, (_fitting(p, free) for p in patterns.split(", "))), None)
             if found:
                 columns[name] = found if name in MANY else _in_currency(found, headers, options)
-    return Layout(number, headers, chosen, columns)
+    return Layout(number, headers, chosen, columns, ignored=ignored)
 
 
 def _with_second_row(layout: Layout, below: list[str], options: Options) -> Layout:

@@ -16,6 +16,7 @@ from shop.importing.terms import DOLLARS, SILENT, Terms
 from shop.text import fold, shorten
 
 _NOTE_CHARS = 120
+_OR_FLAG = ", or with --prices net or --prices gross"
 # A currency or a "netto" in such a column is not about the price.
 _OTHER_COLUMN = re.compile(
     r"\b(zakup|hurt|dostaw|wysyl|wag|mas[ay]|klient|imie|nazw|kraj|cost|purchas|wholesale|supplier"
@@ -43,7 +44,9 @@ class Money:
         self._layout, self._options = layout, options
         self._main = "total" if layout.format.of_orders else "price"
         self._title = SILENT
+        self._unread_note = ""
         for line in title:
+            self._watch(line)
             self._title = self._title.beside(notes.noted(line, "title"))
         self._note = self._last_notes = SILENT
         self._headers: dict[str, Terms] = {}
@@ -54,7 +57,7 @@ class Money:
         self._free = [
             i
             for i, header in enumerate(layout.headers if self._typed else ())
-            if i not in read and not _OTHER_COLUMN.search(plain(header))
+            if i not in read and i not in layout.ignored and not _OTHER_COLUMN.search(plain(header))
         ]
         self._empty = set(self._free)
         # Such a header gives a sense to "yes". In orders, it is about the lines and not the total.
@@ -63,11 +66,19 @@ class Money:
             for i in self._free
             if _TELLING.search(plain(layout.headers[i])) and layout.format is PLAIN
         }
+        self._foreign = {i for i in self._free if notes.FOREIGN_TAX.search(layout.headers[i])}
+        self._described = set(layout.columns.get("description", ()))
         self.currency: str | None = None
         self.mark: str | None = None
         self._dollars: set[str] = set()
 
+    def _watch(self, text: str) -> None:
+        if not self._unread_note and notes.unread_tax_note(text):
+            self._unread_note = shorten(cell(text), 80)
+
     def see_header(self, cells: list[str]) -> None:
+        for i in self._layout.columns.get("price", ()):
+            self._watch(cells[i])
         headers = {
             name: _header_terms(cells[found[0]])
             for name, found in self._layout.columns.items()
@@ -92,6 +103,7 @@ class Money:
 
     def _see_note(self, text: str, under_header: str) -> None:
         """A row of words holds for the rows below it. At the table's foot, it holds for all."""
+        self._watch(text)
         said = _wholly(under_header).over(notes.noted(text, "row"))
         if said == SILENT:
             return
@@ -108,6 +120,10 @@ class Money:
                 self._empty.discard(i)
                 if len(text) > _NOTE_CHARS or _A_FIGURE.fullmatch(text):
                     continue
+                if i in self._foreign and not re.search(r"\d", text):  # a word, and not the rate
+                    self._watch(f"{self._layout.headers[i]}: {text}")
+                elif i not in self._described and notes.FOREIGN_TAX.search(text):
+                    self._watch(text)
                 if i in self._telling:
                     said = said.beside(notes.under(self._layout.headers[i][:100], cell(text)))
                 elif notes.MAY_BE_A_NOTE.search(text):
@@ -119,6 +135,8 @@ class Money:
     def close(self, rows: list[Row]) -> None:
         self._title = self._title.beside(self._last_notes)
         for i in self._empty:  # a note typed beside the header
+            if " " in self._layout.headers[i].strip():
+                self._watch(self._layout.headers[i])
             if re.search(r"(?i)\b(ceny|prices|waluta|currency)\b", self._layout.headers[i]):
                 self._title = self._title.beside(notes.noted(self._layout.headers[i], "title"))
         self.mark = amounts.decimal_mark({row[name] for name in self._headers for row in rows})
@@ -145,15 +163,29 @@ class Money:
                 some = self._dollars | {"USD"} if said.currencies == DOLLARS else said.currencies
                 why = f"may be in {' or '.join(sorted(some))} (see --currency)"
                 raise values.UnreadableError(text, why)
-            if len(said.taxes) > 1:
-                raise values.UnreadableError(text, "may be net or gross: say which in its header")
+            tax = self._tax(said.taxes, name)
             of_price = row.section.get(self._main, SILENT).scales
             if len(said.scales) > 1 or (of_price and not said.scales):
                 raise values.UnreadableError(text, "is of a scale that the file leaves in doubt")
         except values.UnreadableError as error:
             raise ValueError(f"{self._layout.header(name)} {error}") from None
         value = amounts.rounded(value * min(said.scales) if said.scales else value, text)
-        return Amount(value, currency, min(said.taxes, default=None), said.per)
+        return Amount(value, currency, tax, said.per)
+
+    def _tax(self, said: frozenset[str], name: str) -> str | None:
+        if len(said) == 1:
+            return min(said)
+        if self._options.tax and not self._layout.format.of_orders:
+            return self._options.tax if name == "price" else None
+        header = self._layout.header(name)
+        if said:
+            raise ValueError(f"{header} may be net or gross. Say which in its header{_OR_FLAG}")
+        if self._unread_note and name == "price":
+            raise ValueError(
+                f'"{self._unread_note}" is about tax, and is not understood.'
+                " Say what the prices are with --prices net or --prices gross"
+            )
+        return None
 
     def percent(self, row: Row) -> Decimal | None:
         if not (text := row["discount_percent"]):
@@ -174,7 +206,8 @@ class Money:
 
     def is_net(self, row: Row) -> bool:
         """What the file says of a row's price, even one that is left to its variants."""
-        return (row.section.get("price", SILENT).taxes or self._title.taxes) == {"net"}
+        said = row.section.get("price", SILENT).taxes or self._title.taxes
+        return (min(said) if len(said) == 1 else self._options.tax) == "net"
 
     def _number(self, text: str) -> tuple[Decimal, Terms]:
         return amounts.number(text, stated=self._options.decimal, seen=self.mark)

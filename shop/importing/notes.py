@@ -25,7 +25,7 @@ _A_SUM = re.compile(
 # These are also a length or part of a name, unless they follow "in" or a bracket.
 _HOMONYMS = re.compile(
     r"(?i)(?<!\bw )(?<!\bin )(?<![(\[])(?<!: )(?<!us )(?<!ach )(?<!tys )(?<!tys\. )"
-    r"\b(?:euro(?= \w)|p|ft|kr|rs|ht|lei|sterling|dollar|pounds|z[łl]ot[ye]\w*|(?-i:Ron|Cad))\b"
+    r"\b(?:euro(?= \w)|p|ft|kr|rs|lei|sterling|dollar|pounds|z[łl]ot[ye]\w*|(?-i:Ron|Cad))\b"
     r"|\w\.net\b"
 )
 # A scale is a unit, as in "w tys. zł" or "USD '000", and no count, as in "10 tys. produktów".
@@ -36,12 +36,32 @@ _SCALE = re.compile(
     rf"{_SIZE}(?:(?: of)? ?{_MONEY}| ?[.,)\]]*$| ?[()\[\]]| (?i:net|brutto|gross|ex|inc|bez))"
 )
 # What counts in a clause that does not mention prices:
-_TAX = re.compile(r"(?i)vat|\btax|podat|mwst")
+_TAX = re.compile(r"(?i)vat|\btax|podat")
 _TITLE_TAX = re.compile(r"(?i)netto|brutto|[(\[](?:net|gross)")
 _TITLE_CURRENCY = re.compile(rf"(?:\b(?:w|in) |[(\[])(?:\w+\.? )?{_MONEY}|{_MONEY}\W*$")
 MAY_BE_A_NOTE = re.compile(
     rf"(?i:cen[ayit]|pric|net|brut|gross|vat|tax|podat|tys|grosz|thous|pence)|{_MONEY}"
 )
+# The names of sales tax in other languages. They are noticed, so that the owner can be asked.
+FOREIGN_TAX = re.compile(
+    r"\b(?:(?i:mw-?st|ust|\w*steuer\w*|(?:netto|brutto)pr\w+|tva|t\.?t\.?c|hors[ -]taxes?|btw|dph"
+    r"|pvm|pvn|ddv|pdv|mva|kdv|áfa|nettó|bruttó|käibemaks\w*|пдв|ндс|ддс|φπα|impuestos?|impostos?"
+    r"|i\.v\.a|(?:sin|con|sem|com|senza|más|mas) iva|iva (?:in|es|ex|no|não|com)\w*"
+    r"|(?:ex|exkl|ekskl|inkl|utan|uden|med)\w*\.? moms|alv \d+)|IVA|ALV)\b"
+    r"|(?:^|(?i:prix|tarifs?|price|cena|€|eur)\W+(?:\w+ ){0,3})H\.?T\b(?![ -]?\w*\d)|税"
+)
+_TAX_WORD = re.compile(r"(?i)\b(?:vat|tax(?:es)?|gst|podat\w+)\b")
+_TAX_NUMBER = re.compile(r"\d(?:[ .-]?\d){7}")
+
+
+def unread_tax_note(text: str) -> bool:
+    """Whether a title or a note speaks of the tax on prices, in words that are not understood."""
+    return any(
+        (FOREIGN_TAX.search(clause) or (_TAX_WORD.search(clause) and re.search(_PRICES, clause)))
+        and not _TAX_NUMBER.search(_DATE.sub("", clause))
+        and not read(clause)[0].taxes
+        for clause in re.split(r"[;|\n]|, ", text[:300])
+    )
 
 
 @lru_cache(maxsize=4096)

@@ -9,7 +9,17 @@ from functools import lru_cache
 
 from shop.importing import details, values
 from shop.importing.cells import Row
-from shop.importing.formats import COMBINATIONS, MAGENTO, PLAIN, SPREE, WOOCOMMERCE, Format
+from shop.importing.formats import (
+    CENEO,
+    COMBINATIONS,
+    GOOGLE,
+    MAGENTO,
+    PLAIN,
+    SPREE,
+    WIX,
+    WOOCOMMERCE,
+    Format,
+)
 from shop.importing.money import Amount
 from shop.importing.tables import Table
 from shop.schema import Product
@@ -17,6 +27,8 @@ from shop.text import fold, one_line, shorten, words
 
 MAX_NAME_CHARS = 255
 NO_PRICE = "it has no price"
+# In these, a price of 0 mostly stands for "ask us", or for one that is kept elsewhere.
+_ZERO_IS_UNSURE = (PLAIN, WIX, GOOGLE, CENEO)
 
 
 @dataclass(slots=True, eq=False)
@@ -51,11 +63,15 @@ def entry(table: Table, row: Row) -> Entry:
     product = Product(
         source_id=source_id(table, row["id"]) if "id" in row else None,
         sku=row.get("sku"),
+        ean=row.get("ean"),
         name=_name(row["name"]),
         alias=_name(row["alias"]),
         options=" ".join(filter(None, options)).replace("\\,", ","),
         brand=shorten(_name(row["brand"]), MAX_NAME_CHARS),
         category=_category(table.format, row["category"]),
+        parent_categories=_category(
+            table.format, ", ".join(filter(None, row.each("parent_categories")))
+        ),
         description=row["description"],
         long_description=row["long_description"],
         attributes=details.attributes(table, row),
@@ -118,6 +134,12 @@ def _read_stock(table: Table, row: Row, product: Product) -> None:
     if not said and table.format is PLAIN and not row["status"].isdigit():
         said = row["status"]
     available = values.is_in_stock(said)
+    awaited = fold(said) in values.BACKORDER
+    product.backorders = awaited or bool(values.is_yes(row["backorders"]))
+    if not counted and awaited:
+        product.quantity = 0
+    elif not counted and not said and product.backorders and "tracker" in row:
+        available = True
     if counted and counted != "parent":  # WooCommerce's word for a count kept by the parent
         try:
             count = table.count(counted)
@@ -127,8 +149,7 @@ def _read_stock(table: Table, row: Row, product: Product) -> None:
             available = available if told is None else told
         else:
             product.quantity = max(0, int(count)) if count >= 1 or count <= 0 else None
-            backorder = values.is_yes(row["backorders"]) or fold(said) in values.BACKORDER
-            available = available is not False and (count > 0 or bool(backorder))
+            available = available is not False and (count > 0 or product.backorders)
     product.available = available
 
 
@@ -144,8 +165,12 @@ def _read_prices(table: Table, row: Row, found: Entry) -> str | None:
     if listed.currency not in (None, table.currency):
         ours = table.currency or "the currency of the rows above"
         return f"its price is in {listed.currency}, not {ours} (see --currency)"
+    if table.format is WIX and (extra := _beside(table, row, "surcharge", listed)):
+        listed = listed._replace(value=listed.value + extra)
     if not listed.value and table.format in (SPREE, MAGENTO):  # their way to say none
         return NO_PRICE
+    if not listed.value and table.format in _ZERO_IS_UNSURE and not table.options.zero_is_free:
+        return "its price is 0. If it is free, add --zero-is-free"
     product.before_tax, found.gross = listed.tax == "net", listed.tax == "gross"
     price, sale = listed.value, _beside(table, row, "sale_price", listed)
     # WooCommerce gives the product away at a sale price of 0. In other files, that means no sale.
@@ -154,6 +179,10 @@ def _read_prices(table: Table, row: Row, found: Entry) -> str | None:
     percent = money.percent(row) or None
     if reduction := _beside(table, row, "discount_amount", listed):
         sale, percent = price - reduction, None
+    if "on_sale" in row and (sale or percent):
+        if (running := values.is_yes(row["on_sale"])) is None:
+            raise values.UnreadableError(row["on_sale"], "does not say whether it is on sale")
+        sale, percent = (sale, percent) if running else (None, None)
     if price < 0 or (sale or 0) < 0 or not 0 <= (percent or 0) <= 100:
         raise ValueError("its price or discount is below zero or makes the price so")
     if sale is not None or percent:

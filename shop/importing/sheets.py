@@ -1,4 +1,4 @@
-"""A CSV or XLSX file as rows of text."""
+"""A CSV, XLSX or XML file as rows of text."""
 
 import csv
 import re
@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from shop.database import ShopError
-from shop.importing import terms
+from shop.importing import feeds, terms
 from shop.importing.layouts import HEADER_ROWS, Layout, Options, best_layout
 
 MAX_BYTES = 200_000_000
@@ -39,11 +39,16 @@ def sheets(path: Path, options: Options) -> Iterator[Sheet]:
             raise ShopError(f"{path}: there is no such file.")
         _check_size(path, path.stat().st_size)
         if path.suffix.lower() in (".xls", ".ods", ".numbers", ".zip", ".gz", ".pdf"):
-            raise ShopError(f"{path.name}: only CSV and XLSX files are read. Save it as one.")
+            raise ShopError(f"{path.name}: only CSV and XLSX files, and XML feeds, are read.")
+        with path.open("rb") as file:
+            start = file.read(1000)
     except OSError as error:
         raise ShopError(f"{path}: {error.strerror}.") from None
-    if path.suffix.lower() in (".xlsx", ".xlsm"):
+    if path.suffix.lower() in (".xlsx", ".xlsm") or start.startswith(b"PK\3\4"):
         yield from _workbook(path, options)
+        return
+    if path.suffix.lower() == ".xml" or feeds.XML_START.match(start):
+        yield Sheet(path.name, *feeds.read(path, options))
         return
     # The separator is the one under which the headers make most sense.
     layouts = {}

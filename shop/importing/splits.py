@@ -3,8 +3,9 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from decimal import Decimal
 
-from shop.importing.amounts import shape
+from shop.importing.amounts import shape, spelling
 from shop.importing.cells import Row
 from shop.importing.formats import MONEY
 from shop.importing.layouts import Layout, plain
@@ -35,6 +36,10 @@ class Splits:
         self._stray: list[tuple[Row, int]] = []
         # What the rows show whose amount is certainly whole:
         self._whole = self._pointed = self._numbers = self._fractions = False
+        # A price and a count that may be one amount with thousands, and what the other rows have:
+        self._thousands: list[tuple[Row, int, int]] = []
+        self._lowest, self._highest, self._most = Decimal("Infinity"), Decimal(0), 0
+        self._all_with_cents = True
 
     def see(self, row: Row, cells: list[str]) -> None:
         near = [*cells[self._column : self._column + 3], "", "", ""]
@@ -42,6 +47,8 @@ class Splits:
         if not (readings := shape(amount).readings):
             return
         self._widths[len(cells)] += 1
+        if self._counted:
+            self._see_count(row, amount, after)
         if after[:1].isdigit() and _joins(amount, after):
             pushed = not third or third[0].isdigit()
             self._joinable.append((row, after, len(cells), pushed))
@@ -54,6 +61,29 @@ class Splits:
         self._pointed |= len(readings) == 1 and readings[0][0] == "."
         self._numbers |= numeric
         self._fractions |= numeric and "." in after
+
+    def _see_count(self, row: Row, amount: str, count: str) -> None:
+        bare = re.fullmatch(r"\D*([1-9]\d{0,2})", amount)
+        if bare and re.fullmatch("[1-9][0-9]{2}", count):
+            self._thousands.append((row, int(bare[1]), int(count)))
+        elif value := spelling(amount).readings[0][1]:
+            self._lowest, self._highest = min(self._lowest, value), max(self._highest, value)
+            self._most = max(self._most, int(count) if re.fullmatch("[0-9]{1,9}", count) else 0)
+            self._all_with_cents &= bool(re.search(r"\.\d\d\b", amount))
+
+    def doubtful(self) -> Iterator[tuple[Row, str]]:
+        """Full rows such as `Sofa,1,299`, which the other rows' prices and counts speak against."""
+        for row, price, count in self._thousands if self._highest else ():
+            # Whether 1299 is fewer times above the other prices than 1 is below them.
+            nearer = (price * 1000 + count) * price < self._lowest * self._highest
+            if count > self._most and (self._all_with_cents or (price < self._lowest and nearer)):
+                yield (
+                    row,
+                    (
+                        f"{price},{count} may be one amount, or a price and a count. Put the amount"
+                        f" in quotation marks, or write the price as {price}.00"
+                    ),
+                )
 
     def rows(self) -> Iterator[Row]:
         usual = min(self._widths, key=lambda width: (-self._widths[width], width), default=0)

@@ -13,6 +13,7 @@ from statistics import multimode
 from shop.database import ShopError
 from shop.importing import amounts, dates, values
 from shop.importing.cells import Row, row_of
+from shop.importing.doubts import ABOUT_A_SALE, Doubts
 from shop.importing.formats import MANY, MONEY, PLAIN, WOOCOMMERCE
 from shop.importing.layouts import Options, layout_of, plain
 from shop.importing.money import Money
@@ -23,8 +24,6 @@ from shop.text import one_line, shorten
 
 MAX_ROWS = 500_000
 _DATES = ("sale_starts", "sale_ends", "order_date", "delivery_date", "other_dates")
-# An unread column of this kind may hold the price that customers really pay.
-_ABOUT_A_SALE = re.compile(r"\b(promo\w*|rabat\w*|znizk\w+|wyprzed\w+|discount\w*|sale|special)\b")
 _ABOUT_A_DAY = re.compile(r"\b(dat[ae]|od|do|from|to|until|starts?|ends?|waz\w+|valid|expir\w+)\b")
 _ABOUT_A_TERM = re.compile(r"(valid|expir|ends?\b|until|starts?\b|wazn. |obowiazuje|(od|do)$).*")
 _SHIFTED = "it has more cells than the header: a value that holds {!r} needs quotation marks"
@@ -102,7 +101,7 @@ class Table:
                     f"{self.name}: columns {found[0] + 1} and {found[1] + 1} could both be the"
                     f' {name} ("{self.header(name)}"). Rename one, or use --map {name}=HEADER.'
                 )
-        used = {i for found in columns.values() for i in found}
+        used = {i for found in columns.values() for i in found} | self.layout.ignored
         left = [one_line(h) for i, h in enumerate(headers) if i not in used and h.strip()]
         if self.format.of_orders:
             self.unread = left
@@ -114,22 +113,23 @@ class Table:
             name = plain(header)
             if name.startswith(("meta ", "pola ")) or not name:
                 continue
-            dated = _ABOUT_A_SALE.search(name) and _ABOUT_A_DAY.search(name)
+            dated = ABOUT_A_SALE.search(name) and _ABOUT_A_DAY.search(name)
             if unread and (dated or (on_sale and _ABOUT_A_TERM.fullmatch(name))):
                 raise ShopError(
                     f'{self.name}: "{header}" seems to be a sale\'s date. Name it with --map'
                     " sale_starts=HEADER or --map sale_ends=HEADER. An empty HEADER means none."
                 )
-            if _ABOUT_A_SALE.search(name):
-                self.remark("Warning", f'"{header}" is not read. For a sale, see --map in --help')
-            elif self.format is PLAIN:
+            if self.format is PLAIN:
                 self.unread.append(header)
+            elif ABOUT_A_SALE.search(name):
+                self.remark("Warning", f'"{header}" is not read. For a sale, see --map in --help')
 
     def _read(self, sheet: Sheet, spool: Spool, progress: Callable[[str], None]) -> list[Row]:
         layout, width = self.layout, len(self.layout.headers)
         typed = sheet.separator == "," and (self.format is PLAIN or self.format.of_orders)
         priced = [layout.columns[name][0] for name in MONEY if typed and name in layout.columns]
         splits = [Splits(layout, column) for column in priced]
+        doubts = Doubts(layout)
         rows: list[Row] = []
         widths: list[int] = []
         body = islice(sheet.rows, layout.height, None)
@@ -143,12 +143,13 @@ class Table:
             if not rows and cells[2:] and cells == [str(n + 1) for n in range(len(cells))]:
                 continue  # a form numbers its columns
             padded = cells + [""] * (width - len(cells))
-            if self._is_header(number, padded):
+            if layout.height and self._is_header(number, padded):
                 self.money.see_header(padded)
                 continue
             rows.append(row := row_of(number, padded, layout, spool))
             widths.append(len(cells))
             self.money.see(row, padded)
+            doubts.see(row, padded)
             for each in splits:
                 each.see(row, cells)
             if sheet.separator and any(map(str.strip, cells[width:])):
@@ -166,6 +167,9 @@ class Table:
                 rows[-1].problem = "it has fewer cells than the header: is the file cut short?"
         for row in (row for each in splits for row in each.rows()):
             row.problem = row.problem or _SPLIT
+        for row, why in (doubt for each in splits for doubt in each.doubtful()):
+            row.problem = row.problem or why
+        doubts.check(self.name)
         return rows
 
     def _is_header(self, number: int, cells: list[str]) -> bool:
@@ -217,7 +221,7 @@ def read_tables(
 def _not_recognised(path: Path, unknown: list[Sheet]) -> ShopError:
     layout = max((sheet.layout for sheet in unknown), key=lambda each: each.score, default=None)
     if layout is None or not layout.headers:
-        return ShopError(f"{path.name} has no header row: it is empty, or not CSV or XLSX.")
+        return ShopError(f"{path.name} has no header row: it is empty, or not CSV, XLSX or XML.")
     headers = shorten(", ".join(filter(None, map(one_line, layout.headers))), 300)
     flags = " ".join(f'--map {name}="HEADER"' for name in layout.missing)
     wide = " Or try --encoding utf-16." if "\0" in "".join(layout.headers) else ""

@@ -69,17 +69,17 @@ _NATIONAL = {
 }
 
 # These are matched against folded words, in which "+" is "plus" and "/" is "per".
-_TAX = r"(?:[\d.]+ )?(?:sales )?(?:podat\w+ vat|vat(?: u| em)?|tax(?:es)?|podat\w+|gst|mwst)"
+_TAX = r"(?:[\d.]+ )?(?:sales )?(?:podat\w+ vat|vat(?: u| em)?|tax(?:es)?|podat\w+|gst)"
 _TAX += r"(?: [\d.]+)?"
 _NET = re.compile(
-    r"\b(?:(?:bez|plus|ex|exc|excl\w*|without|w per o|before|pre|net of|zzgl|add|subject to"
+    r"\b(?:(?:bez|plus|ex|exc|excl\w*|without|w per o|before|pre|net of|add|subject to"
     r"|dolicz\w+|nie (?:zawier|obejm|uwzgl)\w+|(?:not|dont|doesnt) incl\w*)"
     rf"(?: of| sie)? {_TAX}|{_TAX} (?:is |are )?(?:ex|exc|excl\w*|extra|not incl\w*|nie ?wlicz\w+"
-    r"|(?:do )?dolicz\w+|(?:to|will) be added)|netto|nett?|ht)\b"
+    r"|(?:do )?dolicz\w+|(?:to|will) be added)|netto|nett?)\b"
 )
 _GROSS = re.compile(
-    rf"\b(?:(?:z|w tym|inc|incl\w*|inkl|with|(?:zawier|obejm|uwzgl)\w+)(?: of)? {_TAX}"
-    rf"|{_TAX} (?:is |are )?(?:inc|incl\w*|wlicz\w+)|brutto|gross|ttc)\b"
+    rf"\b(?:(?:z|w tym|inc|incl\w*|with|(?:zawier|obejm|uwzgl)\w+)(?: of)? {_TAX}"
+    rf"|{_TAX} (?:is |are )?(?:inc|incl\w*|wlicz\w+)|brutto|gross)\b"
 )
 _SCALES = {
     re.compile(rf"\b(?:{names})\b"): (scale, frozenset(currency.split()))

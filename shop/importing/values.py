@@ -14,7 +14,7 @@ _IN_STOCK = _YES | {"in stock", "instock", "available", "dostepny", "dostepna", 
 _IN_STOCK |= {"w magazynie", "na stanie", "duzo", "malo", "low stock"}
 _SOLD_OUT = _NO | {"out of stock", "outofstock", "sold out", "unavailable", "brak", "wyprzedany"}
 _SOLD_OUT |= {"niedostepny", "niedostepna", "niedostepne", "brak w magazynie", "brak na stanie"}
-BACKORDER = {"backorder", "onbackorder", "on backorder", "na zamowienie"}
+BACKORDER = {"backorder", "onbackorder", "on backorder", "na zamowienie", "preorder"}
 _SHOWN = _YES | {"visible", "catalog", "search", "both", "active", "published", "publish"}
 _SHOWN |= {"enabled", "aktywny", "aktywna", "widoczny", "opublikowany", "catalog, search"}
 _SHOWN |= {"3", "4"}  # Magento's numbers for where a product is shown
@@ -34,7 +34,7 @@ class UnreadableError(ValueError):
 
 
 def _flag(text: str, yes: set[str], no: set[str]) -> bool | None:
-    text = re.sub(r"[.,]0+$", "", fold(text))
+    text = re.sub(r"[.,]0+$", "", fold(text)).replace("_", " ")
     return True if text in yes else False if text in no else None
 
 

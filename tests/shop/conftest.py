@@ -1,5 +1,7 @@
 import json
+import threading
 from datetime import date
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from typer.testing import CliRunner
@@ -82,3 +84,27 @@ def any_shop(request, shop, monkeypatch):
     if request.param == "postgresql":
         monkeypatch.setenv("SHOP_DATABASE_URL", request.getfixturevalue("postgres_url"))
     return shop
+
+
+@pytest.fixture
+def web():
+    """A site on loopback. `pages` maps a path to its bytes, or to a status, headers and bytes."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            page = server.pages.get(self.path, (404, {}, b""))
+            status, headers, body = page if isinstance(page, tuple) else (200, {}, page)
+            self.send_response(status)
+            for name, value in ({"Content-Length": len(body)} | headers).items():
+                self.send_header(name, value)
+            self.end_headers()
+            self.wfile.write(body)
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.pages, server.url = {}, f"http://127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        yield server
+        server.shutdown()

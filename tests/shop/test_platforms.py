@@ -233,3 +233,85 @@ heater,HEAT,,9,,EUR,,,
         found = shop.product(query)
         assert (*facts(found), found["currency"]) == (price, True, 50, currency)
     assert shop.lacks("heater")
+
+
+WIX = """handleId,fieldType,name,productImageUrl,collection,sku,price,surcharge,visible,\
+discountMode,discountValue,inventory,cost,productOptionName1,productOptionDescription1
+p1,Product,Sofa,a~mv2.jpg;b.jpg,Home;New,,0.0,,true,PERCENT,10.0,InStock,,Colour,#fff:White;red:Red
+p1,Variant,,,,S-W,,1200.0,true,,,3,7,,#fff:White
+p1,Variant,,,,S-R,,1500.0,true,,,OutOfStock,7,,"rgb(255, 0, 0):Red"
+p2,Product,Shirt,,,,50.0,,true,AMOUNT,5.0,0,,Size,S;M;L
+p2,Variant,,,,,,,true,,,InStock,,,S
+p2,Variant,,,,,,-10.0,true,,,2,,,M
+p2,Variant,,,,,,,false,,,2,,,L
+p3,Product,Cap,,,C,20.0,,true,PERCENT,0.0,4,,Size,S;M
+p4,Product,Wardrobe,,,,0.0,,true,PERCENT,0.0,InStock,,,
+"""
+
+
+def test_wix_with_surcharges(shop):
+    assert "row 10: its price is 0" in shop.load(WIX)
+    sofa = shop.product("sofa")
+    assert (sofa["price"], sofa["price_from"], sofa["price_to"]) == (None, "1080.00", "1350.00")
+    assert sofa["image"] == "https://static.wixstatic.com/media/a~mv2.jpg"
+    assert sofa["attributes"] == {"Colour": "White, Red"}
+    assert facts(shop.product("sofa red")) == ("1350.00", False, None)
+    assert facts(shop.product("shirt s")) == ("45.00", True, None)
+    assert facts(shop.product("shirt m")) == ("35.00", True, 2)
+    cap = shop.product("cap")
+    assert (*facts(cap), cap["attributes"]) == ("20.00", True, 4, {"Size": "S, M"})
+    assert shop.lacks("wardrobe") and "Shirt - L" not in str(shop.product("shirt l"))
+
+
+def test_wix_with_a_price_for_each_variant(shop):
+    shop.load("""handle,fieldType,name,visible,media,price,strikethroughPrice,inventory,\
+productOptionName1,productOptionChoices1
+p1,PRODUCT,Bag,TRUE,,,,,Size,Small;Large
+p1,VARIANT,,TRUE,,20,25,IN_STOCK,Size,Small
+p1,VARIANT,,TRUE,,30,,OUT_OF_STOCK,Size,Large
+p1,MEDIA,,,a.png,,,,,
+""")
+    small = shop.product("bag small")
+    assert (*facts(small), small["regular_price"]) == ("20.00", True, None, "25.00")
+    assert facts(shop.product("bag large")) == ("30.00", False, None)
+    assert shop.product("bag")["image"].endswith("/a.png")
+
+
+UNCOUNTED = """Handle,Title,Option1 Value,Variant Inventory Tracker,Variant Inventory Policy,\
+Variant Price
+lamp,Lamp,jade,shopify,deny,20
+lamp,,plum,shopify,deny,20
+rug,Rug,Default Title,shopify,continue,15
+clock,Clock,Default Title,,deny,90
+"""
+INVENTORIES = {
+    "rows": """Handle,Title,Option1 Value,SKU,Location,Available (not editable),On hand (current)
+lamp,Lamp,jade,,Shop,2,9
+lamp,Lamp,jade,,Store,3,9
+lamp,Lamp,plum,,Shop,not stocked,not stocked
+rug,Rug,Default Title,,Shop,-1,0
+clock,Clock,Default Title,,Shop,0,0
+vase,Vase,Default Title,,Shop,1,1
+""",
+    "columns": """Handle,Title,Option1 Name,Option1 Value,SKU,HS Code,COO,Shop,Store
+lamp,Lamp,Colour,jade,,940520,PL,2,3
+lamp,Lamp,Colour,plum,,,,not stocked,0
+rug,Rug,Title,Default Title,,,,0,0
+clock,Clock,Title,Default Title,,,,0,0
+vase,Vase,Title,Default Title,,,,1,0
+""",
+}
+
+
+@pytest.mark.parametrize("together", [True, False])
+@pytest.mark.parametrize("inventory", INVENTORIES.values(), ids=INVENTORIES)
+def test_a_shopify_shop_with_several_locations(shop, inventory, together):
+    assert "Import the products file" in shop.refusal(inventory)
+    if not together:
+        assert "Products, Inventory, Export" in shop.load(UNCOUNTED)
+    report = shop.load(inventory, *[shop.file(UNCOUNTED, "products.csv")] * together)
+    assert "its product is not in the shop" in report and "has no stock" not in report
+    assert facts(shop.product("lamp jade")) == ("20.00", True, 5)
+    assert facts(shop.product("lamp plum")) == ("20.00", False, 0)
+    assert facts(shop.product("rug")) == ("15.00", True, 0)
+    assert facts(shop.product("clock")) == ("90.00", True, None)

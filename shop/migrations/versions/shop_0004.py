@@ -1,4 +1,4 @@
-"""Keep products' barcodes and parent categories, and the search index."""
+"""Keep products' barcodes, parent categories and backorders, and the search index."""
 
 import sqlalchemy as sa
 from alembic.operations import Operations
@@ -11,6 +11,10 @@ def upgrade(op: Operations) -> None:
     op.add_column("shop_products", sa.Column("ean", sa.Text))
     op.add_column(
         "shop_products", sa.Column("parent_categories", sa.Text, nullable=False, server_default="")
+    )
+    op.add_column(
+        "shop_products",
+        sa.Column("backorders", sa.Boolean, nullable=False, server_default=sa.false()),
     )
     op.create_table(
         "shop_search_index",
