@@ -5,6 +5,7 @@ import re
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from uuid import uuid4
 
 from tests.models import wire
 
@@ -48,7 +49,7 @@ class Handler(BaseHTTPRequestHandler):
             for call in message.get("tool_calls", ())
         ]
         output = output or [wire.output_text(message["content"])]
-        body = wire.responses(*output, model=request["model"])(request).body
+        body = wire.responses(*output, id=f"resp_{uuid4()}", model=request["model"])(request).body
         if request.get("stream"):
             return "text/event-stream", b"".join(body).decode()
         return "application/json", json.dumps(body)
