@@ -6,6 +6,7 @@ import socket
 import pytest
 
 from agents import safari, shop
+from callgate import Agent
 from callgate.testing import ScriptedModel, call
 from prompts import safari_sentences, shop_sentences
 
@@ -23,7 +24,8 @@ def nothing_outside(tmp_path, monkeypatch):
 
 
 def made(agent, *calls, context=DEMO, approve=True):
-    agent = agent.replace(model=ScriptedModel([*calls, "Done."]), engine="loop")
+    # A new agent, since the store would answer a repeated call with its first result.
+    agent = Agent(agent.tools, model=ScriptedModel([*calls, "Done."]), engine="loop")
     run = agent.run("?", context=context)
     if run.pending:
         run = agent.resume(run.id, {each.id: approve for each in run.pending}, context=context)
