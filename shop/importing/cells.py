@@ -84,7 +84,7 @@ def _identifier(text: str) -> str:
 
 def _barcode(text: str) -> str:
     """A spreadsheet's "5.90E+12" has lost its digits, and is no barcode any more."""
-    digits = re.sub(r"[ -]|[.,]0+$", "", cell(text))
+    digits = re.sub(r"[.,]00?$|[ ,.-]", "", cell(text))
     return digits if re.fullmatch("[0-9]{7,14}", digits) else ""
 
 

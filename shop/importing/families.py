@@ -100,7 +100,8 @@ def _by_parent_column(table: Table, row: Row) -> Entry:
     elif table.format is COMBINATIONS or row["type"].startswith("variation"):
         found.problem = found.problem or "it is a variant, and names no parent"
     elif table.format is PLAIN:
-        if values.is_total(row["name"]) and not product.sku:
+        summed = row is table.rows[-1] and row["sku"].isdigit()  # with the other columns
+        if values.is_total(row["name"]) and (summed or not product.sku):
             found.problem = "it is a total"
         product.name = named_with_options(product.name, product.options) if product.name else ""
     else:

@@ -12,7 +12,7 @@ _SWATCH = re.compile(r"^(?:#\w+|(?i:rgba?)\([^()]*\)|[a-z]+):(?=\S)")  # "#ffc0c
 def spelled_out(rows: list[Row]) -> list[Row]:
     """A product's own row comes before its variants' and its pictures'."""
     products = {row["handle"]: row for row in rows if row["type"].lower() == "product"}
-    varied = {row["handle"] for row in rows if row["type"].lower() == "variant"}
+    varied = {row["handle"] for row in rows if row["type"].lower() not in ("product", "media")}
     for row in rows:
         kind = row["type"].lower()
         if kind == "variant":

@@ -249,8 +249,10 @@ p4,Product,Wardrobe,,,,0.0,,true,PERCENT,0.0,InStock,,,
 """
 
 
-def test_wix_with_surcharges(shop):
-    assert "row 10: its price is 0" in shop.load(WIX)
+@pytest.mark.parametrize("case", [str, str.upper])
+def test_wix_with_surcharges(shop, case):
+    header, _, rows = WIX.partition("\n")
+    assert "row 10: its price is 0" in shop.load(f"{case(header)}\n{rows}")
     sofa = shop.product("sofa")
     assert (sofa["price"], sofa["price_from"], sofa["price_to"]) == (None, "1080.00", "1350.00")
     assert sofa["image"] == "https://static.wixstatic.com/media/a~mv2.jpg"
