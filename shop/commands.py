@@ -19,8 +19,7 @@ from shop.database import ShopError, reading, writing
 from shop.download import is_address
 from shop.importing import followed
 from shop.inbox import as_text, cancellations_of, close_tickets, tickets_of
-from shop.pages import library
-from shop.pages.sections import of_file
+from shop.pages import documents, library
 from shop.text import one_line, shorten
 
 
@@ -144,7 +143,10 @@ def notify() -> None:
 
 
 def import_policies(
-    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Markdown, text or HTML.")],
+    sources: Annotated[
+        list[str],
+        typer.Argument(metavar="FILE...", help="Word, PDF, HTML, Markdown or text, or addresses."),
+    ],
     encoding: Annotated[str, typer.Option(help="Such as cp1250.")] = "utf-8",
     retire_missing: Annotated[
         bool, typer.Option("--retire-missing", help="Remove the pages of all other files.")
@@ -152,22 +154,22 @@ def import_policies(
 ) -> None:
     """Import your pages on delivery, returns, payment and contact.
 
-    A file replaces the earlier one of its name, and may have 2 MB.
+    A file replaces the earlier one of its name. It may have 2 MB, or as Word or PDF 20 MB.
     """
-    paths = list(dict.fromkeys(path.absolute() for path in files))
+    paths = list(dict.fromkeys(Path(each).absolute() for each in sources if not is_address(each)))
     names = Counter(path.name for path in paths)
-    pages = {}
-    for path in paths:
-        source = one_line(path.name if names[path.name] == 1 else "/".join(path.parts[-2:]))
-        if source in pages:
-            raise ShopError(f"Two files are called {source}. Nothing was imported.")
-        pages[source] = of_file(path, source, encoding)
-        if not pages[source]:
-            raise ShopError(f"{source} has no text. Nothing was imported.")
-    s = schema.sections.c
+    try:
+        found = [documents.read_address(each, encoding) for each in sources if is_address(each)]
+        pages = {sections[0].source: sections for sections in found}
+        for path in paths:
+            source = one_line(path.name if names[path.name] == 1 else "/".join(path.parts[-2:]))
+            if source in pages:
+                raise ShopError(f"Two files are called {source}.")
+            pages[source] = documents.read_file(path, source, encoding)
+    except ShopError as error:
+        raise ShopError(f"{error} Nothing was imported.") from None
     with writing() as db:
-        old = ~s.synced if retire_missing else s.source.in_(pages)
-        library.replace(db, old, chain(*pages.values()), synced=False)
+        library.add(db, chain(*pages.values()), retire_missing=retire_missing)
     for source, sections in pages.items():
         titles = list(dict.fromkeys(section.title for section in sections))
         counted = f"{len(titles)} section{'s' * (len(titles) > 1)}"

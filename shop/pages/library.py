@@ -9,8 +9,9 @@ import sqlalchemy as sa
 
 from shop import settings
 from shop.cache import cached
+from shop.pages.documents import read_file
 from shop.pages.ranking import Ranking
-from shop.pages.sections import Section, of_file
+from shop.pages.sections import Section
 from shop.schema import sections, state
 
 
@@ -23,12 +24,19 @@ def ranking_of(db: sa.Connection) -> Ranking:
     return cached("pages", "demo", lambda: Ranking(_demo()))
 
 
+def add(db: sa.Connection, new: Iterable[Section], *, retire_missing: bool = False) -> None:
+    """Store the owner's own pages. With `retire_missing`, they are all that the owner has."""
+    replace(db, ~sections.c.synced if retire_missing else sa.false(), new, synced=False)
+
+
 def replace(
     db: sa.Connection, old: sa.ColumnElement[bool], new: Iterable[Section], *, synced: bool
 ) -> None:
+    """A new page also replaces the stored one of its source."""
     before = _stored(db)
-    db.execute(sections.delete().where(old))
-    if rows := [asdict(each) | {"position": i, "synced": synced} for i, each in enumerate(new)]:
+    rows = [asdict(each) | {"position": i, "synced": synced} for i, each in enumerate(new)]
+    db.execute(sections.delete().where(old | sections.c.source.in_({r["source"] for r in rows})))
+    if rows:
         db.execute(sections.insert(), rows)
     if _stored(db) != before:
         settings.put(db, "pages_edition", uuid4().hex)
@@ -42,4 +50,4 @@ def _stored(db: sa.Connection) -> list[Section]:
 
 def _demo() -> list[Section]:
     paths = sorted(Path(__file__).with_name("demo").glob("*.md"))
-    return [section for path in paths for section in of_file(path, path.name)]
+    return [section for path in paths for section in read_file(path, path.name)]

@@ -6,24 +6,29 @@ import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass
 from html.parser import HTMLParser
-from pathlib import Path
+from itertools import pairwise
 from typing import NamedTuple
 
-from shop.database import ShopError
 from shop.text import one_line, shorten
 
 PAGE_BYTES = 2_000_000
 SECTION_CHARS = 1_200
 _TITLE_CHARS = 120
-_GUESSED = 7  # the level of a line that only looks like a heading: below <h6>
+_CLAUSE = 7  # the level of "§ 3 Dostawa" where it is no marked heading: below <h6>
+GUESSED = 8  # and of any other line that only looks like one
 
-_LEVELS = {f"h{n}": n for n in range(1, 7)} | {"summary": _GUESSED, "dt": _GUESSED}
+_LEVELS = {f"h{n}": n for n in range(1, 7)} | {"summary": GUESSED, "dt": GUESSED}
 _UNREAD = {"script", "style", "nav", "footer", "template", "noscript", "svg", "select", "title"}
 _BLOCKS = {"p", "div", "li", "tr", "br", "dd", "section", "article", "blockquote", "pre", "details"}
 _BLOCKS |= {"ul", "ol", "table", "hr", "header", "main", "aside", *_LEVELS}
 _SHORTCODE = re.compile(r"\[/?[a-z]+_\w+[^\[\]]*\]")
 _FRONT_MATTER = re.compile(r"\A---\n\w+:.*?\n---\n", re.S)
 _MARKDOWN = re.compile(r"(?m)^(?:===|---|\|)|\*\*|__|\]\(|</")
+# Not "§ 3 ust. 2", which refers to a clause.
+_NUMBERED = re.compile(
+    r"(?P<number>(?:§|(?i:art\.|artykuł|article|section|rozdział|paragraf)) ?(?:\d+[a-z]?|[IVX]+)\b"
+    r"|[IVX]+(?=\.))[ .:–—-]*(?P<rest>[^\d\s.,].*)?"
+)
 _UNDERLINE = re.compile(r"[-=_*]{3,}")
 
 
@@ -36,42 +41,20 @@ class Section:
     text: str
 
 
-class _Line(NamedTuple):
+class Line(NamedTuple):
     text: str
     level: int = 0
     """Of a heading."""
 
 
-def of_file(path: Path, source: str, encoding: str = "utf-8") -> list[Section]:
-    kind = path.suffix.lower()
-    if kind not in (".md", ".markdown", ".txt", ".text", ".html", ".htm", ""):
-        raise ShopError(f"{path.name} is not Markdown (.md), text (.txt) or HTML (.html).")
-    try:
-        with path.open("rb") as file:
-            data = file.read(PAGE_BYTES + 1)
-        if len(data) > PAGE_BYTES:
-            raise ShopError(f"{path.name} is over {PAGE_BYTES // 10**6} MB, too much for a page.")
-        text = "\n".join(data.decode(encoding).removeprefix("\ufeff").splitlines())
-    except OSError as error:
-        raise ShopError(f"Cannot read {path}: {error.strerror}.") from None
-    except LookupError:
-        raise ShopError(f"There is no encoding {encoding!r}.") from None
-    except UnicodeError:
-        raise ShopError(
-            f"{path.name} is not {encoding} text. Name its encoding, as in --encoding cp1250."
-        ) from None
-    if "\0" in text:
-        raise ShopError(f"{path.name} is not {encoding} text. If it is UTF-16, add --encoding.")
-    title = re.sub("[-_]+", " ", path.stem).capitalize()
-    if kind in (".html", ".htm"):
-        return of_html(text, source, title)
-    marked = _MARKDOWN.search(text) if kind in (".md", ".markdown") else None
-    if marked or re.search("(?m)^#{1,6} ", text):
+def of_text(text: str, source: str, title: str, *, markdown: bool) -> list[Section]:
+    """Even a file that is called Markdown may be plain text, and the reverse."""
+    if (markdown and _MARKDOWN.search(text)) or re.search("(?m)^#{1,6} ", text):
         from markdown_it import MarkdownIt
 
         markup = MarkdownIt().enable("table").render(_FRONT_MATTER.sub("", text))
         return of_html(markup, source, title)
-    return list(_sections(_text_lines(text), source, title))
+    return of_lines(text_lines(text), source, title)
 
 
 def of_html(markup: str, source: str, title: str) -> list[Section]:
@@ -79,13 +62,58 @@ def of_html(markup: str, source: str, title: str) -> list[Section]:
     reader.feed(re.sub(r"<!\[[^<>]*>?|&#\d{9,}", " ", markup))  # either makes the parser raise
     reader.close()
     reader.end_line()
-    return list(_sections(reader.main or reader.lines, source, one_line(html.unescape(title))))
+    return of_lines(reader.main or reader.lines, source, one_line(html.unescape(title)))
 
 
-def _sections(lines: list[_Line], source: str, page: str) -> Iterator[Section]:
-    above = [_Line(page)]
+def of_lines(lines: list[Line], source: str, title: str) -> list[Section]:
+    return list(_sections(_without_contents(list(_with_clauses(lines))), source, title))
+
+
+def is_numbered(text: str) -> bool:
+    found = _NUMBERED.fullmatch(text)
+    return bool(found and not (found["rest"] or "")[:1].islower())
+
+
+def _with_clauses(lines: list[Line]) -> Iterator[Line]:
+    """Terms number their clauses, and often mark them as headings in no other way."""
+    taken = False
+    for line, below in pairwise([*lines, Line("")]):
+        found = _NUMBERED.fullmatch(line.text)
+        if taken or not found or not is_numbered(line.text):
+            yield from [] if taken else [line]
+            taken = False
+            continue
+        level, rest = min(line.level or _CLAUSE, _CLAUSE), found["rest"]
+        if not rest:  # its title may stand under it
+            taken = bool(below.level or _is_title(below.text)) and not is_numbered(below.text)
+            yield Line(f"{line.text} {below.text}" if taken else line.text, level)
+        elif line.level or _is_title(rest):
+            yield Line(line.text, level)
+        elif line.text.startswith("§"):  # its text runs on
+            yield from (Line(found["number"], level), Line(rest))
+        else:
+            yield line
+
+
+def _is_title(text: str) -> bool:
+    short = text.endswith(".") and text.count(" ") < 2
+    return text[:1].isupper() and (may_head(text[:-1] if short else text) or text.isupper())
+
+
+def _without_contents(lines: list[Line]) -> list[Line]:
+    """A table of contents repeats the clauses' titles, and would outrank the clauses."""
+    last = {line.text: i for i, line in enumerate(lines) if line.level}
+    return [
+        line
+        for i, (line, below) in enumerate(pairwise([*lines, Line("")]))
+        if not (line.level and below.level and last[line.text] > i and is_numbered(line.text))
+    ]
+
+
+def _sections(lines: list[Line], source: str, page: str) -> Iterator[Section]:
+    above = [Line(page)]
     body: list[str] = []
-    for line in [*lines, _Line("", 1)]:
+    for line in [*lines, Line("", 1)]:
         if not line.level:
             body.append(line.text)
             continue
@@ -111,24 +139,24 @@ def _pieces(lines: list[str]) -> Iterator[str]:
         yield piece
 
 
-def _text_lines(text: str) -> list[_Line]:
+def text_lines(text: str) -> list[Line]:
     """In plain text, a heading is a short line that is no sentence, after a gap or a full stop."""
     raw = ["" if _UNDERLINE.fullmatch(line) else line for line in map(one_line, text.split("\n"))]
     while raw and not raw[-1]:
         raw.pop()
-    lines: list[_Line] = []
+    lines: list[Line] = []
     for before, line, after in zip(["", *raw], raw, [*raw[1:], None], strict=False):
         opens = not before or before.endswith(".")
-        heads = opens and after is not None and not after[:1].islower() and _may_head(line)
+        heads = opens and after is not None and not after[:1].islower() and may_head(line)
         if heads and lines and lines[-1].level:  # two in a row: a page's title, or else content
             heads = len(lines) == 1 or (lines[-1].text.isupper() and not line.isupper())
-            lines[-1] = _Line(lines[-1].text, 1) if heads else lines[-1]
+            lines[-1] = Line(lines[-1].text, 1) if heads else lines[-1]
         if line:
-            lines.append(_Line(line.rstrip(":"), _GUESSED) if heads else _Line(line))
+            lines.append(Line(line.rstrip(":"), GUESSED) if heads else Line(line))
     return lines
 
 
-def _may_head(line: str) -> bool:
+def may_head(line: str) -> bool:
     """A line with a price, an address or a value after a colon is content."""
     content = r"[.,;!]$|@|^[-*•]|: \S|\d[ ,.-]?\d\d\d|\d ?(?:zł|PLN|EUR|USD)|[£$€]"
     return line.endswith("?") or (0 < len(line) <= 60 and not re.search(content, line))
@@ -139,17 +167,19 @@ class _Reader(HTMLParser):
 
     def __init__(self) -> None:
         super().__init__()
-        self.lines: list[_Line] = []
-        self.main: list[_Line] = []
+        self.lines: list[Line] = []
+        self.main: list[Line] = []
         self._open = dict.fromkeys([*_UNREAD, "main", "b", "strong", "li", "tr"], 0)
         self._parts: list[str] = []
         self._level = 0
         self._all_bold = True
+        self._centred = False
         self._link = ""
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         if tag in _BLOCKS:
             self._break(tag)
+            self._centred = tag == "p" and any("center" in (value or "") for _, value in attrs)
             self._level = 0 if tag == "dd" else _LEVELS.get(tag, self._level)
         elif tag in ("td", "th") and "".join(self._parts).strip():
             self._parts.append(" | ")
@@ -185,10 +215,11 @@ class _Reader(HTMLParser):
 
     def end_line(self) -> None:
         if text := one_line(_SHORTCODE.sub(" ", "".join(self._parts))):
-            bold = self._all_bold and not self._open["li"] and not self._open["tr"]
-            level = self._level or (_GUESSED if bold and _may_head(text) else 0)
-            line = _Line(text.rstrip(":") if level else text, level)
+            apart = self._all_bold or self._centred
+            stands_out = apart and not self._open["li"] and not self._open["tr"]
+            level = self._level or (GUESSED if stands_out and may_head(text) else 0)
+            line = Line(text.rstrip(":") if level else text, level)
             self.lines.append(line)
             if self._open["main"]:
                 self.main.append(line)
-        self._parts, self._all_bold = [], True
+        self._parts, self._all_bold, self._centred = [], True, False

@@ -97,13 +97,13 @@ def test_a_real_shop_never_quotes_the_demos_pages(shop):
 @pytest.mark.parametrize(
     ("name", "content", "said"),
     [
-        ("a.pdf", b"%PDF", "is not Markdown"),
+        ("a.odt", b"PK", "Save it as"),
         ("a.txt", "Wysyłka".encode("cp1250"), "--encoding"),
         ("a.txt", "Post".encode("utf-16-le"), "UTF-16"),
         ("a.html", b"<script>x</script>", "has no text"),
         ("a.md", b"x" * 2_000_001, "over 2 MB"),
     ],
-    ids=["pdf", "cp1250", "utf-16", "empty", "large"],
+    ids=["odt", "cp1250", "utf-16", "empty", "large"],
 )
 def test_one_bad_file_is_named_and_nothing_is_imported(shop, name, content, said):
     files = shop.file("# Kontakt\nTel. 123", "good.md"), shop.file(content, name)
