@@ -4,11 +4,13 @@ A scripted server runs here. Each measurement is a fresh process, and the rounds
 """
 
 import argparse
+import compileall
 import json
 import resource
 import subprocess
 import sys
 from collections import defaultdict
+from importlib.util import find_spec
 from operator import truediv
 from statistics import median
 
@@ -116,6 +118,8 @@ def main():
     added = [*(LIBRARIES if options.all else ()), *(STORED if options.postgres else ())]
     names = list(dict.fromkeys([*(options.contenders or INSTALLED), *added]))
 
+    # An installed package has its bytecode, as the other contenders do. A checkout may not.
+    compileall.compile_dir(find_spec("callgate").submodule_search_locations[0], quiet=1)
     samples = {name: defaultdict(list) for name in names}
     with Server() as server:
         addresses = server.mount(named_script, record=False).base_url, options.postgres or ""

@@ -14,7 +14,6 @@ from langchain_core.runnables import RunnableConfig, RunnableWithFallbacks
 from langchain_core.runnables.base import RunnableBindingBase
 from langchain_core.runnables.config import ensure_config, merge_configs
 from langchain_core.runnables.configurable import DynamicRunnable
-from langchain_core.runnables.retry import RunnableRetry
 
 from callgate._errors import ModelError
 
@@ -37,6 +36,8 @@ def unwrapped(model: Any, so_far: Wrapping) -> Iterator[tuple[BaseChatModel, Wra
     if isinstance(model, BaseChatModel):
         yield model, so_far
     elif isinstance(model, RunnableBindingBase):
+        from langchain_core.runnables.retry import RunnableRetry  # it imports tenacity
+
         config = merge_configs(model.config, so_far.config)
         config = merge_configs(config, *(factory(config) for factory in model.config_factories))
         so_far = replace(so_far, config=config, options={**model.kwargs, **so_far.options})
