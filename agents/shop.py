@@ -9,7 +9,7 @@ if __name__ == "__main__":  # run by path, so `tools` and `prompts` are one fold
 from callgate import Agent, Store, cli
 from prompts.shop import LOOKUPS, PROMPT
 from prompts.shop_sentences import SENTENCES
-from shop import commands
+from shop import commands, live_commands
 from shop.site import SITE
 from tools.shop import TOOLS, demo_sign_in, forget_tickets, hand_off_stopped_run
 
@@ -29,6 +29,7 @@ app.command("import-policies")(commands.import_policies)
 app.command("connect")(commands.connect)
 app.command("disconnect")(commands.disconnect)
 app.command("sync")(commands.sync_shop)
+app.command("pages")(live_commands.pages)
 app.command("inbox")(commands.inbox)
 app.command("notify")(commands.notify)
 

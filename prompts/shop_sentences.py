@@ -98,6 +98,10 @@ def _order(order: Record) -> str:
         text += f" Numer {parcel} to {order['tracking_number']}."
     if order.get("tracking_url"):
         text += f" Paczkę można śledzić tutaj: {order['tracking_url']}"
+    if order.get("refunded"):
+        text += f" Zwróciliśmy {_money(order['refunded'], order['currency'])}."
+    if order.get("payment_url"):
+        text += f" Zapłacić można tutaj: {order['payment_url']}"
     return text
 
 

@@ -1,5 +1,6 @@
 """Who is asking."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 from urllib.parse import quote
@@ -51,6 +52,12 @@ def customer(user: object) -> str | None:
         return None
     # `lower` would turn the Kelvin sign into "k", and so one address into another.
     return "\u212a".join(part.lower() for part in one_line(user).split("\u212a")) or None
+
+
+def account_id(user: object) -> int | None:
+    """The WooCommerce account of a user whom the WordPress plugin signed in."""
+    found = re.fullmatch(r"wc-([1-9][0-9]{0,17})", str(user))
+    return int(found[1]) if found else None
 
 
 def email_of(caller: Caller) -> str | None:

@@ -130,6 +130,13 @@ def offer(choice: Choice, *, detail: bool = False) -> dict[str, Any]:
     return result
 
 
+def total(choice: Choice, count: int) -> Decimal | None:
+    """What so many cost in the cart, where the shop says, and it is the same for every variant."""
+    priced = [choice.product] if choice.variants is None else choice.variants
+    found = {charge(count) if (charge := choice.family.totals.get(p.key)) else None for p in priced}
+    return found.pop() if len(found) == 1 else None
+
+
 def links(choice: Choice, query: str = "", most: int = ATTRIBUTES_SHOWN) -> dict[str, Any]:
     """Its page, picture and attributes, where it has them. A variant falls back on its parent."""
     own, parent = choice.product, choice.family.product

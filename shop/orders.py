@@ -5,8 +5,9 @@ import re
 from typing import Any
 
 from callgate import ToolError
+from shop import settings
 from shop.backend import Backend, Order
-from shop.customers import Caller, email_of
+from shop.customers import Caller, account_id, email_of
 from shop.database import reading
 from shop.platforms import backend_of
 from shop.text import order_key, words
@@ -18,18 +19,21 @@ _LABEL = re.compile(r"^(?:(?:order|zam[oó]wieni[ea]|number|numer|n[or])\b[.: ]*
 
 
 def signed_in(caller: Caller) -> tuple[Backend, str]:
-    if not (email := email_of(caller)):
+    """The backend, and whose orders to ask it for: a verified address, or a live shop's account."""
+    with reading() as db:
+        shop, live = backend_of(db), settings.get(db, "connection")
+    account = caller["user"] if live and account_id(caller.get("user")) else None
+    if not (owner := email_of(caller) or account):
         raise ToolError(
             "The customer is not signed in, and must sign in to see orders.", code="NOT_SIGNED_IN"
         )
-    with reading() as db:
-        return backend_of(db), email
+    return shop, owner
 
 
 def own_order(caller: Caller, number: str) -> tuple[Backend, Order]:
-    shop, email = signed_in(caller)
+    shop, owner = signed_in(caller)
     for key in dict.fromkeys(map(order_key, (number, _LABEL.sub("", number)))):
-        if key and (order := shop.order(email, key)):
+        if key and (order := shop.order(owner, key)):
             return shop, order
     # Another customer's order reads the same.
     raise ToolError("Order not found.", code="ORDER_NOT_FOUND")
@@ -39,12 +43,30 @@ def refuse_unless_cancellable(order: Order) -> None:
     refusal = f"Order {order.number} cannot be cancelled: its status is {order.status}."
     if order.status in _OVER:
         raise ToolError(refusal, code="ORDER_CLOSED")
-    allowed = (os.environ.get("SHOP_CANCELLABLE") or "pending").split(",")
-    if words(order.status) not in [words(each.strip().removeprefix("wc-")) for each in allowed]:
+    if cancels_at_once(order) or order.pays_later:
+        if not _has_shipped(order):
+            return
+        refusal = f"Order {order.number} cannot be cancelled: it has been shipped."
+    offer = " The customer may still ask to return it: offer request_return."
+    if _was_never_placed(order):
         raise ToolError(
-            f"{refusal} The customer may still ask to return it: offer request_return.",
-            code="TOO_LATE_TO_CANCEL",
+            f"{refusal} It was not paid for, and will not be sent.", code="ORDER_CLOSED"
         )
+    raise ToolError(refusal + offer, code="TOO_LATE_TO_CANCEL")
+
+
+def cancels_at_once(order: Order) -> bool:
+    """Otherwise staff decide. The default is what WooCommerce's own account page allows."""
+    allowed = (os.environ.get("SHOP_CANCELLABLE") or "pending,failed").split(",")
+    return words(order.status) in [words(each.strip().removeprefix("wc-")) for each in allowed]
+
+
+def _has_shipped(order: Order) -> bool:
+    return order.shipped or bool(order.tracking_number)
+
+
+def _was_never_placed(order: Order) -> bool:
+    return order.status == "failed" and not _has_shipped(order)
 
 
 def refuse_unless_returnable(order: Order) -> None:
@@ -53,11 +75,16 @@ def refuse_unless_returnable(order: Order) -> None:
             f"Order {order.number} is already {order.status}: nothing is to return.",
             code="ORDER_CLOSED",
         )
+    if _was_never_placed(order):
+        raise ToolError(
+            f"Order {order.number} failed and was not sent: nothing is to return.",
+            code="ORDER_CLOSED",
+        )
 
 
 def shown(order: Order) -> dict[str, Any]:
     delivery = None if order.status == "cancelled" else order.delivery_date
-    parcel = {name: getattr(order, name) for name in ("carrier", "tracking_number", "tracking_url")}
+    optional = ("carrier", "tracking_number", "tracking_url", "payment_url", "refunded")
     return {
         "order_id": order.number,
         "status": order.status,
@@ -66,7 +93,7 @@ def shown(order: Order) -> dict[str, Any]:
         "currency": order.currency,
         "order_date": order.order_date and order.order_date.isoformat(),
         "delivery_date": delivery and delivery.isoformat(),
-    } | {name: value for name, value in parcel.items() if value}
+    } | {name: value for name in optional if (value := getattr(order, name))}
 
 
 def check_cancellation(caller: Caller, arguments: dict[str, Any]) -> None:

@@ -52,9 +52,10 @@ def _product(offer: dict[str, Any], language: str) -> Card:
 
 
 def _order(order: dict[str, Any], language: str) -> Card:
-    total = order.get("total")
+    total, refunded = order.get("total"), order.get("refunded")
     facts = {
         "Total": None if total is None else money(total, order["currency"], language),
+        "Refunded": refunded and money(refunded, order["currency"], language),
         "Ordered": order.get("order_date"),
         "Delivery": order.get("delivery_date"),
         "Carrier": order.get("carrier"),
@@ -66,7 +67,7 @@ def _order(order: dict[str, Any], language: str) -> Card:
         highlight=say(status, language),
         text=items(order.get("items", [])),
         facts={say(name, language): value for name, value in facts.items() if value},
-        url=order.get("tracking_url"),
+        url=order.get("tracking_url") or order.get("payment_url"),
     )
 
 

@@ -24,6 +24,22 @@ _POLISH = {
     "Out of stock": "Niedostępny",
     "On backorder": "Na zamówienie",
     "before tax": "netto",
+    "Refunded": "Zwrócono",
+    "Delivery costs": "Koszty dostawy",
+    "all other places": "pozostałe miejsca",
+    "free": "bezpłatnie",
+    "free for orders from {amount}": "bezpłatnie przy zamówieniu od {amount}",
+    "free with a coupon": "bezpłatnie z kuponem",
+    "free for orders from {amount}, or with a coupon": (
+        "bezpłatnie przy zamówieniu od {amount} lub z kuponem"
+    ),
+    "free for orders from {amount} with a coupon": (
+        "bezpłatnie przy zamówieniu od {amount} z kuponem"
+    ),
+    "the cost depends on the order, and the cart shows it": (
+        "koszt zależy od zamówienia i widać go w koszyku"
+    ),
+    "at the standard tax rate": "przy podstawowej stawce VAT",
     "pending": "oczekujące",
     "processing": "w realizacji",
     "on-hold": "wstrzymane",

@@ -4,8 +4,9 @@ import json
 import logging
 import os
 import re
+import secrets
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import count
 from typing import Any
@@ -25,6 +26,9 @@ SYNC_SECONDS = 60
 """For one request of a sync."""
 WRITE_SECONDS = 15
 PAGE_SIZE = 100
+STOREFRONT = "wc/store/v1/products"
+CLOSED = (401, 403, 404)
+"""How a public route answers once a security plugin has closed it."""
 _SYNC_WAITS = (1, 4)
 _BUSY = (429, 500, 502, 503, 504)
 _UNSENT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.PoolTimeout)
@@ -68,18 +72,22 @@ def look_up(site: str) -> Iterator["Api"]:
         raise
 
 
-@contextmanager
-def session(site: str, *, syncing: bool = False) -> Iterator["Api"]:
-    """Connections last for one look-up or sync, so that none goes stale or crosses a fork."""
+def keys() -> tuple[str, str]:
     key, secret = (os.environ.get(f"WOOCOMMERCE_{n}", "").strip() for n in ("KEY", "SECRET"))
     if not key or not secret:
         raise UnreachableError(
             "Set WOOCOMMERCE_KEY and WOOCOMMERCE_SECRET. WooCommerce makes them under Settings,"
             " Advanced, REST API."
         )
+    return key, secret
+
+
+@contextmanager
+def session(site: str, *, syncing: bool = False) -> Iterator["Api"]:
+    """Connections last for one look-up or sync, so that none goes stale or crosses a fork."""
     with httpx2.Client(headers={"User-Agent": "callgate", "Cache-Control": "no-cache"}) as client:
         try:
-            yield Api(client, site, (key, secret), syncing)
+            yield Api(client, site, keys(), syncing)
         except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
             raise UnreachableError(
                 f"{site} answers with data that is not WooCommerce's."
@@ -126,6 +134,15 @@ class Api:
     def every(self, path: str, **query: Any) -> list[Record]:
         return [record for records, _ in self.pages(path, **query) for record in records]
 
+    def among(self, path: str, ids: Collection[int], **query: Any) -> list[Record]:
+        """Those of these records that exist."""
+        wanted, found = sorted(ids), list[Record]()
+        for start in range(0, len(wanted), PAGE_SIZE):
+            batch = wanted[start : start + PAGE_SIZE]
+            page = self.get(path, include=",".join(map(str, batch)), per_page=PAGE_SIZE, **query)
+            found += [record for record in _records(page) if record["id"] in batch]
+        return found
+
     def write(self, method: str, path: str, body: Record, seconds: float | None = None) -> Record:
         """Sent once. Whatever leaves it open whether the shop acted is an unknown outcome."""
         try:
@@ -165,8 +182,11 @@ class Api:
             time.sleep(wait)
 
     def _send(self, method: str, path: str, seconds: float, **more: Any) -> Reply:
-        # WordPress's own routes are public, and would take the keys for a user's password.
-        public = path.startswith("wp/")
+        # WordPress's own routes would take the keys for a user's password, and the Store API would
+        # give the prices of the keys' owner, and not a visitor's.
+        public = path.startswith(("wp/", STOREFRONT))
+        if public:  # hosts cache what is asked for with no keys, whatever the request's headers say
+            more["params"] = {**more["params"], "_": secrets.token_hex(4)}
         url = f"{self._site}/wp-json/{path if public else f'wc/v3/{path}'}"
         auth = None if public else self._keys
         return exchange(self._client, method, url, seconds, auth=auth, **more)
@@ -215,7 +235,7 @@ class Api:
                 " the shop, and that WordPress sees HTTPS and gets the Authorization header."
             )
         elif code == "rest_no_route":
-            cause = f"{site} is a WordPress site, but WooCommerce 3.5 or later is not active on it."
+            cause = f"{site} is a WordPress site, but WooCommerce is not active on it."
         elif status == 404 and code:
             raise _MissingError(f"{site} has no record that it had listed.", status)
         else:

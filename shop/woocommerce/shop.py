@@ -1,115 +1,100 @@
-"""The backend of a WooCommerce shop.
+"""The backend of a WooCommerce shop."""
 
-The API ignores filters that it does not know, and its search matches parts of words. So a filter
-only narrows what is fetched, and whose order it is gets decided here.
-"""
-
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from itertools import chain
 from typing import Any
 
 from callgate import ToolError
-from shop.backend import Family, NotPermittedError, Order, UnreachableError
-from shop.customers import customer
-from shop.pages.sections import PAGE_BYTES, Section, of_html
-from shop.text import one_line, order_key
-from shop.woocommerce import records
-from shop.woocommerce.api import Api, Record, look_up, session, site_address
-from shop.woocommerce.records import PRODUCT_FIELDS
+from shop.backend import Family, NotPermittedError, Order, Page, UnreachableError
+from shop.pages.sections import Section
+from shop.woocommerce import delivery, facts, orders, pages
+from shop.woocommerce.api import CLOSED, STOREFRONT, Api, keys, look_up, session, site_address
+from shop.woocommerce.facts import Facts
+from shop.woocommerce.products import Storefront, is_public, key_of
+from shop.woocommerce.replies import Item, Listing
 
 _AT_ONCE = 4  # requests; a small host has few PHP workers
 _NOTE_SECONDS = 5
-_NO_ORDERS = ("trash", "auto-draft", "checkout-draft")
-_UNSENT = ("pending", "failed", "on-hold", "cancelled")
-# What WordPress and WooCommerce create by themselves.
-_NO_POLICIES = {"sample-page", "shop", "cart", "checkout", "my-account"}
-_NO_POLICIES |= {"przykladowa-strona", "sklep", "koszyk", "zamowienie", "moje-konto"}
+_PARCELS_READ = 4
 
 
 class Shop:
     def __init__(self, url: str, facts: dict[str, Any]) -> None:
-        self.url, self._facts = site_address(url), facts
+        self.url, self._stored = site_address(url), facts
+
+    def check_keys(self) -> None:
+        keys()
 
     def inspect(self) -> dict[str, Any]:
         with session(self.url) as api:
             for path in ("products", "orders"):
                 next(api.pages(path, per_page=1, _fields="id"))
-        with session(self.url) as api:
-            currency = one_line(api.get("data/currencies/current")["code"])
-            taxed = api.get("settings/general/woocommerce_calc_taxes")["value"] == "yes"
-            net = taxed and api.get("settings/tax/woocommerce_prices_include_tax")["value"] == "no"
-        self._facts = {"currency": currency, "before_tax": net}
-        return self._facts
+        with session(self.url, syncing=True) as api:
+            self._stored = facts.read(api).model_dump(mode="json")
+        return self._stored
+
+    def _facts(self, api: Api) -> Facts:
+        """Read anew where those kept are incomplete, as between an upgrade and its first sync."""
+        complete = self._stored.keys() >= Facts.model_fields.keys()
+        return Facts.model_validate(self._stored) if complete else facts.read(api)
 
     def catalogue(self, progress: Callable[[str], None]) -> Iterator[Family]:
         done = 0
         with session(self.url, syncing=True) as api:
+            known = self._facts(api)
             for page, total in api.pages(
-                "products", orderby="id", order="asc", _fields=PRODUCT_FIELDS
+                "products", orderby="id", order="asc", _fields=Item.fields()
             ):
-                yield from self._families(api, page)
+                yield from _families(api, known, list(map(Item.model_validate, page)))
                 done += len(page)
                 progress(f"Read {done:,} of {max(done, total):,} products")
 
-    def pages(self) -> list[Section] | None:
-        found: list[Section] = []
+    def products(self, ids: Collection[int]) -> dict[str, Family | None]:
         with session(self.url, syncing=True) as api:
-            fields = "id,slug,status,link,title,content"
-            try:
-                pages = api.every("wp/v2/pages", orderby="id", order="asc", _fields=fields)
-            except UnreachableError as error:
-                if error.status in (401, 403, 404):  # security plugins close this route
-                    return None
-                raise
-            for page in pages:
-                closed = page.get("status", "publish") != "publish" or page["content"].get(
-                    "protected"
-                )
-                if not closed and page.get("slug") not in _NO_POLICIES:
-                    markup, title = page["content"]["rendered"], page["title"]["rendered"]
-                    found += of_html(markup[:PAGE_BYTES], one_line(page["link"]), title)
-        return found
+            found = _families(api, self._facts(api), _items(api, ids))
+        return dict.fromkeys(map(key_of, ids)) | {each.product.key: each for each in found}
 
     def current(self, families: list[Family]) -> list[Family]:
-        ids = [int(family.product.source_id or 0) for family in families]
-        if not ids:
+        if not families:
             return []
         with look_up(self.url) as api:
-            listed = {}
-            if len(ids) > 1:
-                among = ",".join(map(str, ids))
-                page = api.get("products", include=among, per_page=100, _fields=PRODUCT_FIELDS)
-                listed = {record["id"]: record for record in page}
-            found = (
-                listed.get(n) or api.find(f"products/{n}", _fields=PRODUCT_FIELDS) for n in ids
-            )
-            return self._families(api, [record for record in found if record is not None])
+            items = _items(api, [int(each.product.source_id or 0) for each in families])
+            return _families(api, self._facts(api), items, with_members=True)
 
-    def _families(self, api: Api, page: list[Record]) -> list[Family]:
-        def read(record: Record) -> Family:
-            variations = []
-            if records.has_variants(record):
-                path = f"products/{int(record['id'])}/variations"
-                variations = api.every(path, orderby="id", order="asc", _fields=PRODUCT_FIELDS)
-            return records.family(record, variations, self._facts)
+    def pages(self, *, posts: bool = False) -> list[Page] | None:
+        with session(self.url, syncing=True) as api:
+            try:
+                return pages.listed(api, "page") + (pages.listed(api, "post") if posts else [])
+            except UnreachableError as error:
+                if error.status in CLOSED:
+                    return None
+                raise
 
-        with ThreadPoolExecutor(_AT_ONCE) as pool:
-            return list(pool.map(read, page))
+    def sections(self, chosen: list[Page]) -> list[Section]:
+        with session(self.url, syncing=True) as api:
+            return [
+                section
+                for kind in ("page", "post")
+                for section in pages.sections(api, kind, [p.id for p in chosen if p.kind == kind])
+            ]
 
-    def order(self, email: str, number: str) -> Order | None:
+    def delivery(self) -> list[Section]:
+        with session(self.url, syncing=True) as api:
+            return list(delivery.sections(api, self._facts(api)))
+
+    def order(self, owner: str, number: str) -> Order | None:
         with look_up(self.url) as api:
-            is_id = number.isascii() and number.isdecimal() and len(number) < 19
-            direct = api.find(f"orders/{int(number)}") if is_id else None
-            own = [direct] if direct and _is_own(direct, email) else []
-            # Plugins number orders their own way, and an account may bill another address.
-            found = _numbered(own, number) or _numbered(_own_orders(api, email), number)
-            return found and _with_parcel(api, found)
+            found = orders.numbered(api, owner, number)
+            return found and orders.with_parcel(api, found)
 
-    def orders(self, email: str) -> list[Order]:
+    def orders(self, owner: str) -> list[Order]:
         with look_up(self.url) as api:
-            found = list(map(records.order, _own_orders(api, email)))
-            return [_with_parcel(api, each) for each in found[:_AT_ONCE]] + found[_AT_ONCE:]
+            found = orders.owned(api, owner)
+            for order in found[:_PARCELS_READ]:
+                orders.with_parcel(api, order)
+        return found
 
     def cancel(self, order: Order, reason: str, call_key: str | None) -> bool:
         with look_up(self.url) as api:
@@ -125,30 +110,43 @@ class Shop:
         return None
 
 
-def _is_own(record: Record, email: str, accounts: tuple[int, ...] = ()) -> bool:
-    billed = customer((record.get("billing") or {}).get("email"))
-    own = billed == email or record.get("customer_id") in accounts
-    return own and record["status"] not in _NO_ORDERS
+def _items(api: Api, ids: Collection[int]) -> list[Item]:
+    return list(map(Item.model_validate, api.among("products", ids, _fields=Item.fields())))
 
 
-def _own_orders(api: Api, email: str) -> list[Record]:
-    """Those billed to the address, and those of its account, newest first."""
-    users = api.optional("customers", email=email, role="all")
-    accounts = tuple(
-        user["id"] for user in users if user["id"] and customer(user["email"]) == email
-    )
-    found = api.every("orders", search=email)
-    for account in accounts:
-        found += api.every("orders", customer=account)
-    own = {record["id"]: record for record in found if _is_own(record, email, accounts)}
-    return sorted(own.values(), key=lambda r: (r.get("date_created") or "", r["id"]), reverse=True)
+def _families(
+    api: Api, known: Facts, items: list[Item], *, with_members: bool = False
+) -> list[Family]:
+    """The index keeps a grouped product without its members, which have their own entries."""
+    public = list(filter(is_public, items))
+    groups = [each for each in public if with_members and each.type == "grouped"]
+    members = {
+        each.id: each for each in _items(api, {n for g in groups for n in g.grouped_products})
+    }
+    shown = {each.id: each for each in public} | members
 
+    def variations_of(item: Item) -> list[Item]:
+        path = f"products/{item.id}/variations"
+        found = api.every(path, orderby="id", order="asc", _fields=Item.fields())
+        return list(map(Item.model_validate, found))
 
-def _numbered(own: list[Record], number: str) -> Order | None:
-    return next((o for o in map(records.order, own) if order_key(o.number) == number), None)
+    def listings(ids: Collection[int], **query: str) -> dict[int, Listing]:
+        found = api.among(STOREFRONT, ids if known.storefront else (), **query)
+        return {each.id: each for each in map(Listing.model_validate, found)}
 
-
-def _with_parcel(api: Api, order: Order) -> Order:
-    if not order.tracking_number and order.status not in _UNSENT:
-        records.add_fulfilments(order, api.optional(f"orders/{order.key}/fulfillments"))
-    return order
+    variable = [each for each in shown.values() if each.type == "variable"]
+    with ThreadPoolExecutor(_AT_ONCE) as pool:
+        parents = pool.submit(listings, shown, _fields=Listing.fields())
+        variations = dict(
+            zip((v.id for v in variable), pool.map(variations_of, variable), strict=True)
+        )
+        ids = [each.id for each in chain(*variations.values())]
+        children = listings(ids, type="variation", _fields=Listing.fields())
+        front = Storefront(known, parents.result() | children)
+    families = {item.id: front.family(item, variations.get(item.id, [])) for item in items}
+    for group in groups:
+        parts = (
+            (members[n], variations.get(n, [])) for n in group.grouped_products if n in members
+        )
+        families[group.id] = front.with_members(families[group.id], parts)
+    return list(families.values())

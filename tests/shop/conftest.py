@@ -7,6 +7,7 @@ import pytest
 from typer.testing import CliRunner
 
 from agents.shop import agent, app
+from tests.shop import woocommerce
 
 
 class Shop:
@@ -108,3 +109,16 @@ def web():
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield server
         server.shutdown()
+def site(monkeypatch):
+    """A WooCommerce site, and its keys."""
+    site = woocommerce.stocked()
+    monkeypatch.setenv("WOOCOMMERCE_KEY", woocommerce.KEY)
+    monkeypatch.setenv("WOOCOMMERCE_SECRET", woocommerce.SECRET)
+    monkeypatch.setattr("shop.woocommerce.api._SYNC_WAITS", (0, 0))
+    yield site
+    site.stop()
+
+
+@pytest.fixture
+def live(shop, site):
+    return woocommerce.connected(shop, site)

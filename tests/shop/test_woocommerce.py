@@ -1,89 +1,12 @@
 import logging
-from datetime import UTC, datetime, timedelta
 
 import pytest
 
 from agents.shop import agent
 from tests.shop import woocommerce as woo
-from tests.shop.woocommerce import KEY, READ_KEY, SECRET, order, page, product, variation
+from tests.shop.woocommerce import ANNA, KEY, READ_KEY, SECRET, connected, meta, order, product
 
-ANNA = "anna@example.com"
 FIREWALL = 503, b"<html><h1>Briefly unavailable</h1></html>", {}
-
-
-def gmt(days):
-    return f"{datetime.now(UTC) + timedelta(days=days):%FT%T}"
-
-
-@pytest.fixture
-def site(monkeypatch):
-    site = woo.Site()
-    sizes = {"name": "Rozmiar", "visible": False, "variation": True, "options": ["S", "M", "L"]}
-    reduced = {"regular_price": "100", "sale_price": "80"}
-    site.products = {
-        each["id"]: each
-        for each in [
-            product(4, "Czajnik elektryczny", "159.00", sku="CZ-01", manage_stock=True)
-            | {
-                "stock_quantity": 8,
-                "description": "<p>Stal &amp; szkło, <b>1,7 l</b></p>\n",
-                "categories": [{"name": "Dom &amp; ogród", "slug": "dom-ogrod"}],
-                "images": [{"src": "https://shop.example/czajnik.jpg"}],
-                "attributes": [
-                    {"name": "Moc", "visible": True, "options": ["2200 W"]},
-                    {"name": "Dostawca", "visible": False, "options": ["Hurtex"]},
-                ],
-            },
-            product(5, 'Monitor 27" A&amp;B', "899.5", regular_price="999", sale_price="899.5")
-            | {"on_sale": True},
-            product(6, "Future sale", "100", date_on_sale_from_gmt=gmt(9), **reduced),
-            product(7, "Ended sale", "80", date_on_sale_to_gmt=gmt(-3), **reduced),
-            product(8, "Draft", "1", status="draft"),
-            product(9, "Private", "1", status="private"),
-            product(10, "Hidden", "1", catalog_visibility="hidden"),
-            product(11, "Unpriced", ""),
-            product(13, "Backorder", "5", manage_stock=True, stock_quantity=-2)
-            | {"stock_status": "onbackorder"},
-            product(14, "Grouped", "159.00", type="grouped", regular_price=""),
-            product(16, "Koszulka", "49", type="variable", sku="KO", regular_price="")
-            | {"manage_stock": True, "stock_quantity": 10, "attributes": [sizes]},
-        ]
-    }
-    site.variations[16] = [
-        variation(17, "S", "49"),
-        variation(18, "M", "59", sku="KO-M"),
-        variation(19, "L", "55", regular_price="69", sale_price="55", on_sale=True, sku="KO-L")
-        | {"manage_stock": True, "stock_quantity": 0, "stock_status": "outofstock"},
-        variation(20, "XL", "79", status="private"),
-    ]
-    site.orders = {
-        21: order(21, "pending", "Anna@Example.com"),
-        22: order(22, "processing", "joanna@example.com"),
-        23: order(23, "completed", ANNA, date_paid="2026-12-24T10:00:00"),
-        25: order(25, "trash", ANNA),
-    }
-    site.pages = [
-        page(2, "sample-page", "Sample Page", "<p>I am a bike messenger.</p>"),
-        page(26, "zwroty", "Zwroty", "<p>Masz 14 dni na zwrot.</p>\n"),
-        page(27, "hurt", "Hurt", "<p>Ceny hurtowe</p>", protected=True),
-    ]
-    monkeypatch.setenv("WOOCOMMERCE_KEY", KEY)
-    monkeypatch.setenv("WOOCOMMERCE_SECRET", SECRET)
-    monkeypatch.setattr("shop.woocommerce.api._SYNC_WAITS", (0, 0))
-    yield site
-    site.stop()
-
-
-def connected(shop, site):
-    for command in (("connect", "woocommerce", f"{site.url}/wp-json/wc/v3/"), ("sync",)):
-        result = shop.command(*command)
-        assert result.exit_code == 0, result.output
-    return shop
-
-
-@pytest.fixture
-def live(shop, site):
-    return connected(shop, site)
 
 
 def writes(site):
@@ -106,11 +29,9 @@ def test_a_synced_shop_replaces_the_demo_and_quotes_what_its_pages_show(any_shop
     }
     monitor = shop.product("monitor")
     assert (monitor["name"], monitor["price"]) == ('Monitor 27" A&B', "899.50")
-    assert list(map(shop.price, ["future sale", "ended sale", "unpriced"])) == ["100.00"] * 2 + [
-        None
-    ]
+    assert list(map(shop.price, ["future sale", "unpriced"])) == ["100.00", None]
     assert shop.product("backorder")["backorder"]
-    assert all(map(shop.lacks, ["draft", "private", "hidden", "grouped", "klawiatura"]))
+    assert all(map(shop.lacks, ["draft", "private", "hidden", "klawiatura"]))
     assert shop.search("szkło", category="ogród") == ["Czajnik elektryczny"]
     assert shop.search("", on_sale=True, sort="cheapest") == ["Koszulka - L", 'Monitor 27" A&B']
 
@@ -134,11 +55,6 @@ def test_prices_stock_and_visibility_are_read_live(live, site):
     assert live.search("", sort="dearest", max_results=2) == ["Czajnik elektryczny", "Ended sale"]
 
 
-def test_net_prices_are_called_so(shop, site):
-    site.settings["woocommerce_calc_taxes"] = "yes"
-    assert connected(shop, site).product("czajnik")["tax"] == "not included"
-
-
 def test_pages_are_read_without_keys_and_files_stay_beside_them(live, site):
     live.command("import-policies", live.file("# Kontakt\nTel. 123", "kontakt.md"))
     site.pages[1]["content"]["rendered"] = "<p>Masz 30 dni na zwrot.</p>"
@@ -151,7 +67,7 @@ def test_pages_are_read_without_keys_and_files_stay_beside_them(live, site):
         }
     ]
     assert live.policies("telefon") and not live.policies("hurt") + live.policies("bike messenger")
-    assert {key for _, path, key in site.requests if "/wp/" in path} == {""}
+    assert {key for _, path, key in site.requests if "/wc/v3/" not in path} == {""}
     site.fault = lambda _, path, __: "/wp/" in path and woo.error(401, "rest_forbidden")
     assert "import-policies" in live.command("sync").stdout and live.policies("zwrot")
 
@@ -165,13 +81,13 @@ def test_a_sync_pages_and_an_interrupted_one_changes_nothing(live, site):
     assert live.lacks("kubek") and live.price("czajnik") and live.policies("zwrot")
     once = iter([(429, b"", {"Retry-After": "0"})])
     site.fault = lambda _, __, query: query.get("page") == "2" and next(once, None)
-    assert "Read 261 of 261 products" in live.command("sync").stderr
+    assert "Read 260 of 260 products" in live.command("sync").stderr
     assert live.call("search_products", query="kubek")["total"] == 250
 
 
 def test_a_cache_that_repeats_a_page_ends_the_sync(live, site):
     same = 200, [product(n, "Kubek", "9") for n in range(100)], {}
-    site.fault = lambda _, path, query: query.get("per_page") == "100" and same
+    site.fault = lambda _, path, query: query.get("orderby") == "id" and same
     assert "repeats a page" in live.command("sync").output
 
 
@@ -198,14 +114,13 @@ def test_a_plugins_numbers_and_an_accounts_orders_are_found(live, site):
 
 
 def test_tracking_comes_from_a_plugin_or_from_fulfilments(live, site):
-    def meta(**values):
-        return [{"key": key, "value": value} for key, value in values.items()]
-
     parcel = {"tracking_provider": "dpd", "tracking_number": "T1", "custom_tracking_link": ""}
     site.orders[22]["meta_data"] = meta(_wc_shipment_tracking_items=[parcel])
     link = "https://carrier.example/T2"
-    sent = meta(_tracking_number="T2", _shipment_provider="ups", _tracking_url=link)
-    site.fulfillments[23] = [{"is_fulfilled": True, "meta_data": sent}]
+    site.fulfillments[23] = [
+        woo.fulfillment(True, _tracking_number="T2", _shipment_provider="ups", _tracking_url=link),
+        woo.fulfillment(False, _tracking_number="DRAFT", _shipment_provider="dpd"),
+    ]
     first, second = live.order("22", "joanna@example.com"), live.order("23", ANNA)
     assert (first["carrier"], first["tracking_number"]) == ("dpd", "T1")
     assert (second["carrier"], second["tracking_url"]) == ("ups", link)

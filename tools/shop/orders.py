@@ -47,8 +47,8 @@ def get_order_status(order_id: str, config: RunnableConfig) -> dict[str, Any]:
 @tool
 def list_orders(config: RunnableConfig) -> dict[str, Any]:
     """List the customer's orders and parcels, newest first. Use when no order number is given."""
-    shop, email = orders.signed_in(context(config))
-    found = shop.orders(email)
+    shop, owner = orders.signed_in(context(config))
+    found = shop.orders(owner)
     result: dict[str, Any] = {"orders": [orders.shown(order) for order in found[:ORDERS_SHOWN]]}
     if not found:
         result["note"] = "The customer has no orders."
@@ -80,12 +80,20 @@ def cancel_order(order_id: str, reason: Reason, config: RunnableConfig) -> dict[
         summary = f"The customer asked to cancel order {order.number} ({reason}). {what}"
         return int(file_for(config, summary, kind="cancellation", order_id=order.number)["id"])
 
+    def leave_to_staff(why: str) -> dict[str, Any]:
+        note = "Not cancelled yet. The staff have the request."
+        return result | {
+            "status": "cancellation requested",
+            "ticket": tell_staff(why),
+            "note": note,
+        }
+
+    if not orders.cancels_at_once(order):
+        return leave_to_staff("It is not paid for, and the shop shows no shipment.")
     try:
         done = shop.cancel(order, reason, call_key)
     except NotPermittedError:
-        ticket = tell_staff("The assistant may not change orders, so please cancel it.")
-        note = "Not cancelled yet. The staff have the request."
-        return result | {"status": "cancellation requested", "ticket": ticket, "note": note}
+        return leave_to_staff("The assistant may not change orders, so please cancel it.")
     except OutcomeUnknownError:
         with suppress(ShopError):  # which would claim that nothing took effect
             tell_staff("The shop did not confirm it, so please check.")

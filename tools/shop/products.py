@@ -12,7 +12,7 @@ from callgate import ToolError, policy
 from shop import settings
 from shop.backend import Backend
 from shop.database import reading
-from shop.offers import Sort, Wanted, about, families_of, links, narrowed, offer
+from shop.offers import Choice, Sort, Wanted, about, families_of, links, narrowed, offer, total
 from shop.platforms import backend_of
 from shop.search import FILLER, index_of
 from shop.text import words
@@ -89,10 +89,7 @@ def get_price(product: str, quantity: int = 1) -> dict[str, Any]:
 
     Call for each to compare or sum. Not for delivery.
     """
-    found = _look_up(product)
-    if "results" in found:
-        return {"results": [_with_total(each, quantity) for each in found["results"]]}
-    return _with_total(found, quantity)
+    return _look_up(product, quantity)
 
 
 @policy(read_only=True)
@@ -160,7 +157,7 @@ def _without_price_words(
     return query, Wanted(next(bounds), next(bounds), on_sale)
 
 
-def _look_up(product: str) -> dict[str, Any]:
+def _look_up(product: str, quantity: int | None = None) -> dict[str, Any]:
     with reading() as db:
         shop, index = _catalogue(db), index_of(db)
         found = index.find(product, CANDIDATES_SHOWN)
@@ -173,20 +170,21 @@ def _look_up(product: str) -> dict[str, Any]:
         others = f" Other products: {similar}." if similar else ""
         raise ToolError(f"Product not found.{others}", code="PRODUCT_NOT_FOUND")
     if several:
-        return {"results": [offer(each) | links(each) for each in now]}
+        return {"results": [_with_total(each, quantity) | links(each) for each in now]}
     if found.fit == "clear":
-        return offer(now[0], detail=True) | links(now[0])
+        return _with_total(now[0], quantity, detail=True) | links(now[0])
     offers = [offer(each) for each in now]
     result = {"note": "No single match. Ask which one is meant.", "candidates": offers}
     return result | ({"matches": found.total} if found.total > len(found.keys) else {})
 
 
-def _with_total(found: dict[str, Any], quantity: int) -> dict[str, Any]:
+def _with_total(choice: Choice, quantity: int | None, *, detail: bool = False) -> dict[str, Any]:
     """Only a single price has a total. The result's own `quantity` is the stock."""
-    if found.get("price") is None or "price_from" in found:
+    found = offer(choice, detail=detail)
+    if not quantity or found.get("price") is None or "price_from" in found:
         return found
-    total = {"total": found["price"] * quantity}
-    return found | total | ({"total_for": quantity} if quantity > 1 else {})
+    found["total"] = total(choice, quantity) or found["price"] * quantity
+    return found | ({"total_for": quantity} if quantity > 1 else {})
 
 
 def _catalogue(db: sa.Connection) -> Backend:
