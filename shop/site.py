@@ -4,16 +4,17 @@ from collections.abc import Iterator
 from typing import Any
 
 from callgate import Call, Card, InboxItem, Site, Source
-from shop import following, notices
+from shop import changes, following, notices
 from shop.customers import identify
 from shop.database import ShopError, reading
 from shop.inbox import cancellations_of, close_tickets, tickets_of
-from shop.sync import keep_fresh
+from shop.sync import catch_up, check_keys, keep_fresh
 from shop.tickets import adopt_tickets
 from shop.wording import in_both, items, money, say
 
 SYNC_SECONDS = 15 * 60
 NOTICE_SECONDS = 30
+CATCH_UP_SECONDS = 10
 _TICKETS = {
     "hand_off": "Ticket {id}: Hand-off",
     "return": "Ticket {id}: Return {order_id}",
@@ -138,9 +139,12 @@ SITE = Site(
     close=close,
     identify=identify,
     adopt=adopt_tickets,
+    check=check_keys,
+    hooks={"changes": changes.receive},
     jobs={
         keep_fresh: SYNC_SECONDS,
         notices.deliver: NOTICE_SECONDS,
         following.reread: following.REREAD_SECONDS,
+        catch_up: CATCH_UP_SECONDS,
     },
 )

@@ -7,7 +7,7 @@ from uuid import uuid4
 
 import sqlalchemy as sa
 
-from shop import settings
+from shop import demo, settings
 from shop.cache import cached
 from shop.pages.documents import read_file
 from shop.pages.ranking import Ranking
@@ -37,6 +37,7 @@ def replace(
     rows = [asdict(each) | {"position": i, "synced": synced} for i, each in enumerate(new)]
     db.execute(sections.delete().where(old | sections.c.source.in_({r["source"] for r in rows})))
     if rows:
+        demo.remove(db)  # its made-up prices must not stand beside a real shop's terms
         db.execute(sections.insert(), rows)
     if _stored(db) != before:
         settings.put(db, "pages_edition", uuid4().hex)

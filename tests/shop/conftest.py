@@ -109,6 +109,9 @@ def web():
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield server
         server.shutdown()
+
+
+@pytest.fixture
 def site(monkeypatch):
     """A WooCommerce site, and its keys."""
     site = woocommerce.stocked()

@@ -13,6 +13,7 @@ from callgate import UsageError
 from callgate._service import pages, sign_in, staff
 from callgate._service.agui import agui
 from callgate._service.health import Health
+from callgate._service.hooks import receive
 from callgate._service.service import Authenticate, Service
 from callgate._service.site import Site
 from callgate._util.projects import Project
@@ -50,6 +51,7 @@ def application(service: Service) -> Starlette:
         *pages.routes(service),
         *(sign_in.routes(service, service.tokens) if service.tokens else []),
         *staff.routes(service),
+        service.route("POST", "/hooks/{name}", receive),
     ]
 
     @asynccontextmanager

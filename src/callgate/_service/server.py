@@ -47,6 +47,8 @@ class Server:
         self.service = service_for(agent, None, site, project)
         self._app = application(self.service)
         check_model(agent)  # a misnamed model is refused now, and not to each visitor
+        if site and site.check:
+            site.check()
         self._hosts = {URL(origin).raw_host for origin in origins()} if is_loopback(host) else None
         try:
             family = socket.AF_INET6 if ":" in host else socket.AF_INET

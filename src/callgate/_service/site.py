@@ -79,6 +79,10 @@ class Site:
     """Gets a guest's id and the user that they signed in as, maybe twice. Sync or async."""
     jobs: Mapping[Callable[[], object], float] = field(default_factory=dict)
     """Functions, sync or async, and the seconds between their runs. One worker makes each run."""
+    hooks: Mapping[str, Callable[[dict[str, Any]], object]] = field(default_factory=dict)
+    """By name: what gets the claims of a signed `POST /hooks/NAME`. Sync or async."""
+    check: Callable[[], object] | None = None
+    """Called before `serve` listens. What it raises stops the start."""
 
     def __post_init__(self) -> None:
         if not isinstance(self.colour, str) or not re.fullmatch(
@@ -104,6 +108,10 @@ class Site:
             for job, seconds in self.jobs.items()
         ):
             raise UsageError("A site's jobs map functions to seconds, as in {sync: 900}.")
+        if not isinstance(self.hooks, Mapping) or not all(map(callable, self.hooks.values())):
+            raise UsageError("A site's hooks map names to functions.")
+        if self.check is not None and not callable(self.check):
+            raise UsageError("A site's check must be a function.")
 
 
 def in_language(text: Text, language: str) -> str:

@@ -47,6 +47,14 @@ class Tokens:
         expired = int(claims["exp"]) <= time.time()  # the leeway is for `nbf` alone
         return claims if _is_user(claims["sub"]) and not expired else None
 
+    def notice(self, token: str, audience: str) -> dict[str, Any] | None:
+        """As `claims`, for a notice. Its `aud` keeps either kind from passing for the other."""
+        checks: Any = {"require": ["aud", "exp"], "verify_iat": False}
+        try:
+            return jwt.decode(token, self.secret, ["HS256"], checks, audience=audience)
+        except jwt.InvalidTokenError:
+            return None
+
 
 def _is_user(user: str) -> bool:
     return bool(user.strip()) and len(user) <= LONGEST_USER and user.isprintable()
