@@ -4,15 +4,15 @@ A scripted server runs here. Each measurement is a fresh process, and the rounds
 """
 
 import argparse
-import compileall
 import json
+import os
 import resource
 import subprocess
 import sys
 from collections import defaultdict
-from importlib.util import find_spec
 from operator import truediv
 from statistics import median
+from tempfile import TemporaryDirectory
 
 from benchmarks.contenders import CONTENDERS, LIBRARIES, OURS, STORED
 from benchmarks.speed.probe import ANSWER
@@ -118,11 +118,13 @@ def main():
     added = [*(LIBRARIES if options.all else ()), *(STORED if options.postgres else ())]
     names = list(dict.fromkeys([*(options.contenders or INSTALLED), *added]))
 
-    # An installed package has its bytecode, as the other contenders do. A checkout may not.
-    compileall.compile_dir(find_spec("callgate").submodule_search_locations[0], quiet=1)
     samples = {name: defaultdict(list) for name in names}
-    with Server() as server:
+    with Server() as server, TemporaryDirectory() as bytecode:
         addresses = server.mount(named_script, record=False).base_url, options.postgres or ""
+        # An unmeasured start compiles each contender, so that none is timed without bytecode.
+        os.environ.update(PYTHONPYCACHEPREFIX=bytecode, PYTHONDONTWRITEBYTECODE="")
+        for name in names:
+            probe(name, "cold", *addresses)
         for number in range(options.rounds):
             print(f"round {number + 1} of {options.rounds}", file=sys.stderr)
             for kind in options.only or KINDS:
