@@ -87,6 +87,21 @@ def test_a_stop_at_a_limit_joins_the_conversations_ticket(shop, assistant):
     assert ticket["summary"].endswith("The customer wrote: And the mouse?")
 
 
+@pytest.mark.parametrize(
+    ("given", "filed"),
+    [
+        ("Please provide your email or phone number", None),
+        ("order ORD-12345678 of 2026-12-01", None),
+        (None, None),
+        ("Write to <ola@x.pl>, please. " * 9, "ola@x.pl"),
+        (600100200, "600100200"),
+    ],
+)
+def test_a_contact_is_an_address_or_a_number(shop, given, filed):
+    assert ("note" in shop.call("hand_off", summary="Call me", contact=given)) == (not filed)
+    assert shop.inbox()["tickets"][0]["contact"] == filed
+
+
 def test_a_guest_is_asked_how_to_reach_them_and_the_ticket_waits(shop, assistant):
     asked = hands_off(assistant, "guest-1", "a", summary="Call me", contact="unknown")
     assert "Ask for an e-mail or phone" in asked.calls[0].result
