@@ -8,6 +8,7 @@ process of its own. Queries are names, SKUs, typos, other word orders and single
 
 import argparse
 import csv
+import json
 import os
 import random
 import statistics
@@ -27,6 +28,18 @@ from tools.shop import get_price, search_products
 SCRIPT = Path(__file__).resolve().parents[1] / "agents" / "shop.py"
 KINDS = ["Klawiatura", "Mysz", "Monitor", "Słuchawki", "Głośnik", "Kabel", "Ładowarka", "Plecak"]
 TRAITS = ["czarna", "biała", "przenośna", "biurowa", "gamingowa", "cicha", "składana", "stalowa"]
+FIRST_SEARCHES = [
+    ("get_price", {"product": "klawaitura biurowa"}),
+    ("search_products", {"query": "kabel", "max_price": 900, "sort": "cheapest"}),
+    ("search_products", {"query": "notebook"}),
+]
+FIRST_SEARCH = """
+import json, sys, time
+import tools.shop
+start = time.process_time()
+getattr(tools.shop, sys.argv[1]).invoke(json.loads(sys.argv[2]))
+print(time.process_time() - start)
+"""
 SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprstwz" for vowel in "aeiou"]
 
 
@@ -84,6 +97,14 @@ def queries(size: int) -> Iterator[str]:
             yield from (name, sku, f"{model} {kind}", f"{kind} {typo}", kind, f"{trait} {kind}")
 
 
+def first_searches() -> Iterator[str]:
+    """Each in a new process that has only imported the tools, as a worker that has just started."""
+    for tool, arguments in FIRST_SEARCHES:
+        command = [sys.executable, "-c", FIRST_SEARCH, tool, json.dumps(arguments)]
+        seconds = subprocess.check_output(command, text=True, cwd=SCRIPT.parents[1])
+        yield f"a worker's first {tool} {arguments}: {float(seconds):.2f} s CPU"
+
+
 def latencies(size: int) -> Iterator[str]:
     for tool, argument in ((get_price, "product"), (search_products, "query")):
         walls, cpus = [], []
@@ -97,7 +118,7 @@ def latencies(size: int) -> Iterator[str]:
             cuts = statistics.quantiles(times, n=100)
             yield (
                 f"{tool.name}, {clock}: p50 {cuts[49]:.0f} ms, p95 {cuts[94]:.0f} ms"
-                f" of {len(times)}; the first, which builds the index, {times[0]:.0f} ms"
+                f" of {len(times)}"
             )
 
 
@@ -116,7 +137,7 @@ def main() -> None:
             print(f"  import: {run_import(path)}\n  again: {run_import(path)}")
         for size in arguments.sizes:
             os.environ["SHOP_DATABASE_URL"] = f"sqlite:///{folder}/{size}.db"
-            print(f"{size:,} products", *latencies(size), sep="\n  ")
+            print(f"{size:,} products", *first_searches(), *latencies(size), sep="\n  ")
 
 
 if __name__ == "__main__":

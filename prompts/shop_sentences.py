@@ -20,7 +20,7 @@ def answer(calls: list[Record]) -> str | None:
 
 def _unknown_product(call: Record) -> str:
     said = f"Niestety, nie mamy produktu „{call['args']['product']}”."
-    similar = call["result"]["error"].partition(": ")[2]  # only names follow the colon
+    similar = call["result"]["error"].partition(" Other products: ")[2]
     return f"{said} Mamy za to: {similar}" if similar else said
 
 

@@ -1,17 +1,16 @@
 """Listing products: by the words anywhere in them, their category and their price."""
 
 import heapq
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain, pairwise
 
 import sqlalchemy as sa
 
-from shop.cache import cached
 from shop.offers import Sort, Wanted
+from shop.postings import Stored
 from shop.prices import PriceList
-from shop.schema import products, state
-from shop.search import FILLER, Found, Index, common, index_of
+from shop.schema import products
+from shop.search import FILLER, Found, Index, choices, common
 from shop.text import words
 from shop.vocabulary import Vocabulary
 
@@ -21,34 +20,25 @@ _DENIALS = {"no", "nie", "false", "brak", "none"}  # "Waterproof: No" is no hit 
 class Shelves:
     """What the index of names leaves out: categories, descriptions, tags, attributes, prices."""
 
-    def __init__(self, db: sa.Connection, index: Index) -> None:
+    def __init__(self, stored: Stored, index: Index) -> None:
         self._index = index
-        self._prices = PriceList(db, index)
-        self._all = set(range(len(index.rows))) - index.parent.keys()
-        split = {name: words(name) for name in {row.category for row in index.rows}}
-        self._categories = Vocabulary(enumerate(split[row.category] for row in index.rows))
-        self._texts = Vocabulary(self._described(db))
-        sizes = Counter(row.category for row in index.rows if row.category)
-        self.categories = [name for name, _ in sizes.most_common(10)]
-        """The largest."""
+        self._prices = PriceList(stored["prices"], index)
+        self._all = set(range(len(index.keys))) - index.variants
+        self._categories = Vocabulary(stored["categories"])
+        self._texts = Vocabulary(stored["texts"])
 
-    def _described(self, db: sa.Connection) -> Iterator[tuple[int, Iterable[str]]]:
-        p = products.c
-        query = sa.select(p.key, p.description, p.long_description, p.tags, p.attributes)
-        for key, *texts, attributes in db.execute(query.execution_options(yield_per=2000)):
-            if (i := self._index.position.get(key)) is not None:
-                # A parent's attributes list every variant's size and colour, which names hold.
-                varying = self._index.varying.get(i, ())
-                texts += [
-                    f"{name} {value}"
-                    for name, value in attributes.items()
-                    if value.lower() not in _DENIALS and name not in varying
-                ]
-                found = words(" ".join(texts))
-                unique = set(found)
-                if numbers := {word for word in unique if word[0].isdigit()}:
-                    unique = (unique - numbers).union(_measures(found, numbers))
-                yield i, unique
+    @staticmethod
+    def build(db: sa.Connection, index: Index) -> Stored:
+        position, p = {key: i for i, key in enumerate(index.keys)}, products.c
+        shelved = db.execute(sa.select(p.key, p.category + " " + p.parent_categories)).all()
+        split = {names: set(words(names)) for names in {names for _, names in shelved}}
+        return {
+            "categories": Vocabulary.build(
+                (position[key], split[names]) for key, names in shelved if key in position
+            ),
+            "texts": Vocabulary.build(_described(db, position)),
+            "prices": PriceList.build(db, index, position),
+        }
 
     def search(self, query: str, category: str, wanted: Wanted, sort: Sort, limit: int) -> Found:
         """Best first, unless they are sorted by price."""
@@ -90,7 +80,7 @@ class Shelves:
             ranked = chain(filter(fits.__contains__, priced), fits)  # those with no price last
         keys: dict[str, None] = {}
         for i in ranked:
-            keys[index.rows[i].key] = None
+            keys[index.keys[i]] = None
             if len(keys) == limit:
                 break
         return Found("none" if similar else "clear", list(keys), len(fits))
@@ -133,6 +123,19 @@ def _measures(text: list[str], numbers: set[str]) -> Iterator[str]:
             yield f"{second} {first}"
 
 
-def shelves_of(db: sa.Connection) -> Shelves:
-    edition = db.execute(sa.select(state.c.edition)).scalar_one()
-    return cached("shelves", edition, lambda: Shelves(db, index_of(db)))
+def _described(db: sa.Connection, position: dict[str, int]) -> Iterator[tuple[int, Iterable[str]]]:
+    p, varying = products.c, choices(db).varying
+    query = sa.select(p.key, p.description, p.long_description, p.tags, p.attributes)
+    for key, *texts, attributes in db.execute(query.execution_options(yield_per=2000)):
+        if (i := position.get(key)) is not None:
+            # A parent's attributes list every variant's size and colour, which names hold.
+            texts += [
+                f"{name} {value}"
+                for name, value in attributes.items()
+                if value.lower() not in _DENIALS and name not in varying.get(key, ())
+            ]
+            found = words(" ".join(texts))
+            unique = set(found)
+            if numbers := {word for word in unique if word[0].isdigit()}:
+                unique = (unique - numbers).union(_measures(found, numbers))
+            yield i, unique

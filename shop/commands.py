@@ -14,7 +14,7 @@ import typer
 from rich.console import Console
 from rich.text import Text
 
-from shop import following, notices, schema, sync
+from shop import following, indexing, notices, schema, sync
 from shop.database import ShopError, reading, writing
 from shop.download import is_address
 from shop.importing import followed
@@ -202,6 +202,8 @@ def sync_shop() -> None:
     """Copy the live shop's catalogue and pages into the search index. `serve` does it by itself."""
     with _progress("Syncing") as progress:
         report = following.reread(progress) or sync.sync(progress)
+        progress("Indexing")
+        indexing.refresh()
     typer.echo("\n".join(report))
 
 

@@ -1,41 +1,45 @@
 """Choosing and sorting products by the price that holds now."""
 
+from array import array
 from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
 from decimal import Decimal
-from typing import NamedTuple
 
-import numpy as np
 import sqlalchemy as sa
-from numpy.typing import NDArray
 
 from shop.offers import Sort, Wanted, inherit, price_now
+from shop.postings import Stored
 from shop.schema import Product, products
 from shop.search import Index
 
 _PRICING = ("price", "surcharge", "sale_price", "sale_percent", "sale_starts", "sale_ends")
-
-
-class _Table(NamedTuple):
-    until: datetime
-    """When a sale next starts or ends."""
-    prices: list[Decimal]
-    owners: NDArray[np.intp]
-    """For each price, the position of what has it, and of its parent or -1."""
-    on_sale: NDArray[np.bool_]
+_ALWAYS = 0
 
 
 class PriceList:
-    """What can be bought, by its position in the index, in the order of its price now."""
+    """What can be bought, by its position in the index, in the order of its price.
 
-    def __init__(self, db: sa.Connection, index: Index) -> None:
-        self._index = index
-        self._steady: list[tuple[Decimal, int]] = []
-        self._reduced: dict[int, Product] = {}
+    A product with a sale stands in it twice, and each price has the term in which it holds:
+    during or outside some dates, or always.
+    """
+
+    def __init__(self, stored: Stored, index: Index) -> None:
+        self._parent = index.parent
+        self._prices: list[str] = stored["prices"]
+        self._owners: Sequence[int] = stored["owners"]
+        self._terms: Sequence[int] = stored["terms"]
+        self._dates = [tuple(map(datetime.fromisoformat, pair)) for pair in stored["dates"]]
+
+    @staticmethod
+    def build(db: sa.Connection, index: Index, position: dict[str, int]) -> Stored:
+        rows: list[tuple[Decimal, int, int]] = []
+        dates: dict[tuple[datetime, datetime], int] = {}
         query = sa.select(products.c.key, *(products.c[name] for name in _PRICING))
         parents: dict[int, Product] = {}
         for key, *pricing in db.execute(query.order_by(products.c.parent_key.is_not(None))):
-            if (i := index.position.get(key)) is None:
+            if (i := position.get(key)) is None:
                 continue
             product = Product(**dict(zip(_PRICING, pricing, strict=True)))
             if i in index.children:
@@ -43,37 +47,45 @@ class PriceList:
                 continue
             if i in index.parent:
                 product = inherit(product, parents[index.parent[i]])
-            if product.sale_price is not None or product.sale_percent:
-                self._reduced[i] = product
-            elif product.price is not None:
-                self._steady.append((product.price, i))
-        self._steady.sort()
-        self._table = self._priced()
-
-    def _priced(self) -> _Table:
-        now = datetime.now()
-        turns = (m for p in self._reduced.values() for m in (p.sale_starts, p.sale_ends) if m)
-        until = min((moment for moment in turns if moment >= now), default=datetime.max)
-        reduced = [(x, i) for i, p in self._reduced.items() if (x := price_now(p)) is not None]
-        rows = sorted(self._steady + reduced)
-        sales = {i for price, i in reduced if price != self._reduced[i].price}
-        owners = [(i, self._index.parent.get(i, -1)) for _, i in rows]
-        return _Table(
-            until,
-            [price for price, _ in rows],
-            np.array(owners, dtype=np.intp).reshape(-1, 2),
-            np.array([i in sales for _, i in rows], dtype=bool),
-        )
+            if product.price is None:
+                continue
+            sale = _on_sale(product)
+            if sale is None or sale == product.price:
+                rows.append((product.price, i, _ALWAYS))
+                continue
+            span = product.sale_starts or datetime.min, product.sale_ends or datetime.max
+            during = 2 * dates.setdefault(span, len(dates)) + 1
+            rows += [(sale, i, during), (product.price, i, during + 1)]
+        rows.sort()
+        return {
+            "prices": [str(price) for price, _, _ in rows],
+            "owners": array("i", (owner for _, owner, _ in rows)),
+            "terms": array("i", (term for _, _, term in rows)),
+            "dates": [[moment.isoformat() for moment in span] for span in dates],
+        }
 
     def ordered(self, fits: set[int], wanted: Wanted, sort: Sort) -> list[int]:
         """Those that can be had at such a price. A product comes once for each fitting variant."""
-        if datetime.now() >= self._table.until:
-            self._table = self._priced()
-        _, prices, owners, on_sale = self._table
-        start = bisect_left(prices, wanted.lowest or 0)
-        end = len(prices) if wanted.highest is None else bisect_right(prices, wanted.highest)
-        owners = owners[start:end][on_sale[start:end] if wanted.on_sale else slice(None)]
-        asked = np.zeros(len(self._index.rows) + 1, dtype=bool)  # the last stands for no parent
-        asked[np.fromiter(fits, np.intp, len(fits))] = True
-        found: list[int] = owners[asked[owners]].tolist()
+        now = datetime.now()
+        holds = [not wanted.on_sale]  # by term
+        for starts, ends in self._dates:
+            running = starts <= now <= ends
+            holds += [running, not running and not wanted.on_sale]
+        start, end = bisect_left(self._prices, wanted.lowest or 0, key=Decimal), len(self._prices)
+        if wanted.highest is not None:
+            end = bisect_right(self._prices, wanted.highest, key=Decimal)
+        found = []
+        for owner, term in zip(self._owners[start:end], self._terms[start:end], strict=True):
+            if holds[term]:
+                if owner in fits:
+                    found.append(owner)
+                if (parent := self._parent.get(owner, -1)) in fits:
+                    found.append(parent)
         return found[::-1] if sort == "dearest" else found
+
+
+def _on_sale(product: Product) -> Decimal | None:
+    """Its price while its sale runs."""
+    if product.sale_price is None and not product.sale_percent:
+        return None
+    return price_now(replace(product, sale_starts=None, sale_ends=None))

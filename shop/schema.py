@@ -75,7 +75,7 @@ class Product:
 
 metadata = sa.MetaData()
 
-# One row. `edition` changes with the products, which tells each process to index them again.
+# One row. `edition` changes with the products, which puts the search index out of date.
 state = sa.Table(
     "shop_state",
     metadata,

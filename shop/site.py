@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from callgate import Call, Card, InboxItem, Site, Source
-from shop import changes, following, notices
+from shop import changes, following, indexing, notices
 from shop.customers import identify
 from shop.database import ShopError, reading
 from shop.inbox import cancellations_of, close_tickets, tickets_of
@@ -146,5 +146,6 @@ SITE = Site(
         notices.deliver: NOTICE_SECONDS,
         following.reread: following.REREAD_SECONDS,
         catch_up: CATCH_UP_SECONDS,
+        indexing.refresh: indexing.REFRESH_SECONDS,
     },
 )

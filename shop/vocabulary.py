@@ -1,14 +1,14 @@
 """Which texts hold a word: as typed, in another grammatical form, or through a typo."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
+from shop.postings import Postings, Stored
 from shop.text import stem, words
 
 # Numbers, Roman numerals and sizes match exactly or not at all.
@@ -19,30 +19,37 @@ _DOUBLED = re.compile(r"(.)(?=\1)")
 class Vocabulary:
     """An inverted index. A text is known by its position."""
 
-    def __init__(self, texts: Iterable[tuple[int, Iterable[str]]]) -> None:
-        self._positions: dict[str, list[int]] = defaultdict(list)
-        for position, text in texts:
-            for word in text:
-                self._positions[word].append(position)
-        self._words = [word for word in self._positions if not _EXACT.fullmatch(word)]
-        self._forms: dict[str, list[str]] = defaultdict(list)
-        for word in self._words:
-            self._forms[stem(word)].append(word)
-        self._stems = list(self._forms)
+    def __init__(self, stored: Stored) -> None:
+        self._postings = Postings(stored["postings"])
+        self._by_stem = Postings(stored["stems"])
+        """The places of each stem's forms among the words."""
+
+    @staticmethod
+    def build(texts: Iterable[tuple[int, Iterable[str]]]) -> Stored:
+        postings = Postings.build(texts)
+        inflected = (each for each in enumerate(postings["words"]) if not _EXACT.fullmatch(each[1]))
+        return {"postings": postings, "stems": Postings.build((i, [stem(w)]) for i, w in inflected)}
+
+    @cached_property
+    def _words(self) -> list[str]:
+        return [word for word in self._postings.words if not _EXACT.fullmatch(word)]
+
+    def _of_stem(self, root: str) -> list[str]:
+        return [self._postings.words[i] for i in self._by_stem.of(root)]
 
     def holding(self, wanted: Iterable[str], among: set[int] | None = None) -> set[int]:
         """The texts that hold any of these words."""
-        found = (self._positions.get(word, ()) for word in wanted)
+        found = map(self._postings.of, wanted)
         return set[int]().union(*(found if among is None else map(among.intersection, found)))
 
     def count(self, wanted: Iterable[str]) -> int:
-        return sum(len(self._positions.get(word, ())) for word in wanted)
+        return sum(len(self._postings.of(word)) for word in wanted)
 
     def forms(self, word: str) -> set[str]:
         """The word itself and its other forms, as far as they occur."""
         if _EXACT.fullmatch(word):
-            return {word} & self._positions.keys()
-        found = self._forms.get(stem(word), ())
+            return {word} if self._postings.of(word) else set()
+        found = self._of_stem(stem(word))
         meant = _goods_named(word)  # a cape is no form of a cap
         return {form for form in found if not meant or _goods_named(form) in (meant, None)}
 
@@ -52,8 +59,8 @@ class Vocabulary:
             return found
         found = {form for near in _near(word, self._words, alone) for form in self.forms(near)}
         if not found and len(stem(word)) >= 5:
-            stems = _near(stem(word), self._stems, alone)
-            found = {form for near in stems for form in self._forms[near]}
+            stems = _near(stem(word), self._by_stem.words, alone)
+            found = {form for near in stems for form in self._of_stem(near)}
         if _is_goods(word):  # no slip, unless the shop misspelt a long word: "Neclace"
             return {form for form in found if len(word) >= 7 and not _is_goods(form)}
         return found

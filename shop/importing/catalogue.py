@@ -272,6 +272,11 @@ def _follow_parents(stored: dict[str, Product], wanted: dict[str, Product]) -> N
             del wanted[orphan.key]
 
 
+def _beyond_stock(old: Product | None, new: Product) -> bool:
+    """Whether the search index is out of date, which holds no stock."""
+    return not old or replace(old, available=new.available, quantity=new.quantity) != new
+
+
 def _difference(old: Product | None, new: Product) -> str:
     names = [name for name in _COLUMNS if getattr(old, name) != getattr(new, name)]
     return ", ".join(names).replace("_", " ")
@@ -289,5 +294,5 @@ def _write(
         for row in batch:
             row["long_description"] = spool.get(row["long_description"])
         db.execute(products.insert(), batch)
-    if stale or fresh:
+    if len(stale) != len(fresh) or any(_beyond_stock(stored.get(p.key), p) for p in fresh):
         db.execute(state.update().values(edition=uuid4().hex))

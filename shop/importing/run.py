@@ -6,7 +6,7 @@ from itertools import groupby, islice
 from pathlib import Path
 from tempfile import TemporaryFile
 
-from shop import demo
+from shop import demo, indexing
 from shop.database import ShopError, writing
 from shop.importing import followed
 from shop.importing.catalogue import save_products
@@ -45,9 +45,14 @@ def run_import(
                 for table in read_tables(path, options, spool, progress)
             ]
             _check_mapping(tables, options)
-            return _save(tables, spool, feed, dry_run=dry_run, retire=retire, progress=progress)
+            report = _save(tables, spool, feed, dry_run=dry_run, retire=retire, progress=progress)
     except OSError as error:
         raise ShopError(f"The import could not use a temporary file: {error.strerror}.") from None
+    if not dry_run:
+        del tables  # large
+        progress("Indexing")
+        indexing.refresh()
+    return report
 
 
 def _save(

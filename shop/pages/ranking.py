@@ -93,10 +93,13 @@ class Ranking:
         self._sections = sections
         self._counts: dict[str, dict[int, float]] = defaultdict(lambda: defaultdict(float))
         self._special: list[set[str]] = []
+        self._titled: dict[tuple[str, ...], list[int]] = defaultdict(list)
         narrow = {topic.term for topic in _topics().values() if topic.implies}
         lengths, spelt = [], set()
         for i, section in enumerate(sections):
             page, title = _read(section.page), _read(section.title)
+            if heading := tuple(words(section.title)):
+                self._titled[heading].append(i)
             subject = title.having("#") or page.having("#")
             sentences = map(_read, re.split(r"(?<=[.!?]) |\n", section.text))
             parts = [(page.terms, _PAGE), (title.paired(subject), _TITLE)]
@@ -112,8 +115,16 @@ class Ranking:
         self._damping = [_K1 * (1 - _B + _B * length / mean) for length in lengths]
         self._languages = [language_of(f"{each.title} {each.text}") for each in sections]
 
+    @property
+    def titles(self) -> list[str]:
+        return list(dict.fromkeys(section.title for section in self._sections))
+
     def best(self, question: str, limit: int) -> list[Section]:
-        """The sections that fit, best first."""
+        """The sections that fit, best first. Those with the question as their title lead."""
+        named = [self._sections[i] for i in self._titled.get(tuple(words(question)), ())]
+        return list(dict.fromkeys(named + self._by_score(question, limit)))[:limit]
+
+    def _by_score(self, question: str, limit: int) -> list[Section]:
         asked = _read(" ".join(map(self._respelt, words(question))))
         if not asked.loose and not asked.having("#") and asked.having("~"):
             asked.terms["#delivery"] = _IMPLIED  # "When will I get my order?"

@@ -77,7 +77,8 @@ def is_numbered(text: str) -> bool:
 def _with_clauses(lines: list[Line]) -> Iterator[Line]:
     """Terms number their clauses, and often mark them as headings in no other way."""
     taken = False
-    for line, below in pairwise([*lines, Line("")]):
+    end = Line("", 1)
+    for line, below, third in zip(lines, [*lines[1:], end], [*lines[2:], end, end], strict=False):
         found = _NUMBERED.fullmatch(line.text)
         if taken or not found or not is_numbered(line.text):
             yield from [] if taken else [line]
@@ -85,7 +86,9 @@ def _with_clauses(lines: list[Line]) -> Iterator[Line]:
             continue
         level, rest = min(line.level or _CLAUSE, _CLAUSE), found["rest"]
         if not rest:  # its title may stand under it
-            taken = bool(below.level or _is_title(below.text)) and not is_numbered(below.text)
+            heads = not third.level and not is_numbered(third.text)
+            taken = heads and bool(below.level or _is_title(below.text))
+            taken = taken and not is_numbered(below.text)
             yield Line(f"{line.text} {below.text}" if taken else line.text, level)
         elif line.level or _is_title(rest):
             yield Line(line.text, level)
@@ -117,7 +120,8 @@ def _sections(lines: list[Line], source: str, page: str) -> Iterator[Section]:
         if not line.level:
             body.append(line.text)
             continue
-        if not body and above[-1].level == line.level and line.level:
+        last = above[-1].level
+        if not body and (last == line.level or last >= max(line.level, _CLAUSE)):
             body = [above[-1].text]  # it headed nothing, so it was a statement: "Free over 200 zł"
         for text in _pieces(body):
             trail = " / ".join(each.text for each in above[:-1])

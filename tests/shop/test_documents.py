@@ -85,6 +85,11 @@ def test_a_clause_may_run_on_and_a_reference_starts_none():
     ]
 
 
+def test_a_line_that_only_looks_like_a_heading_is_not_lost():
+    found = documents.read("a.html", b'<h2>Delivery</h2><p align="center">Always free</p>')
+    assert [section.text for section in found] == ["Always free"]
+
+
 @pytest.mark.parametrize("font", [{"style": "B"}, {"size": 16}, {}])
 def test_a_pdfs_headings_are_known_by_their_font_or_their_look(font):
     clauses = [("Delivery", DELIVERY), ("Returns", "You have 14 days.")]

@@ -62,6 +62,13 @@ def test_a_page_reads_alike_however_it_is_written(shop, name, text):
     assert shop.policies("ile kosztuje wysyłka") == [found]
 
 
+def test_a_miss_names_the_sections_and_each_can_be_asked_for_by_its_title(shop):
+    load(shop, "# About us\nWe wrap for free.\n# Information\nNone.\n# § 3\nMore.", "a.md")
+    missed = shop.call("search_policies", query="gift paper")
+    assert (missed["results"], missed["sections"]) == ([], ["About us", "Information", "§ 3"])
+    assert [titles(title.upper())[0] for title in missed["sections"]] == missed["sections"]
+
+
 def test_tables_keep_their_rows_and_links_their_addresses(shop):
     table = "<tr><td><p>Kurier</p><td><p>15 zł</p><tr><td>Poczta<td>9 zł"
     mail = '<a href="mailto:ola@example.com">Napisz</a>'

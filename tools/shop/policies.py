@@ -10,6 +10,7 @@ from shop.database import reading
 from shop.pages.library import ranking_of
 
 SECTIONS_SHOWN = 3
+TITLES_SHOWN = 100
 
 
 class PolicyArguments(BaseModel):
@@ -28,6 +29,13 @@ def search_policies(query: str) -> dict[str, Any]:
     with reading() as db:
         ranking = ranking_of(db)
     found = ranking.best(query, SECTIONS_SHOWN)
+    if not found and (titles := ranking.titles[:TITLES_SHOWN]):
+        note = "If one of these sections may answer, search for its title. Else the shop's pages"
+        return {
+            "results": [],
+            "note": f"{note} do not say: offer to ask the staff.",
+            "sections": titles,
+        }
     if not found:
         return {"results": [], "note": "The shop's pages do not say. Offer to ask the staff."}
     return {"results": [{"title": s.title, "text": s.text, "source": s.source} for s in found]}

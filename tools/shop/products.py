@@ -12,13 +12,15 @@ from callgate import ToolError, policy
 from shop import settings
 from shop.backend import Backend
 from shop.database import reading
+from shop.indexing import index_of, overview_of, shelves_of
 from shop.offers import Choice, Sort, Wanted, about, families_of, links, narrowed, offer, total
 from shop.platforms import backend_of
-from shop.search import FILLER, index_of
+from shop.search import FILLER
 from shop.text import words
 
 CANDIDATES_SHOWN = 8
 MAX_QUANTITY = 1_000_000
+_AGAIN = "If the catalogue may have another word for it, try once with that, in its language."
 _SPARE = 5  # read beyond the limit, since a live shop may have hidden or repriced some
 # The results of one search share these.
 _DETAILS_CHARS, _ATTRIBUTES = 1_500, 40
@@ -111,8 +113,6 @@ def search_products(
     sort: Sort = "relevance",
 ) -> dict[str, Any]:
     """List products of one kind, by feature, budget or sale. Not for prices or comparisons."""
-    from shop.browse import shelves_of  # with numpy, which other questions do not need
-
     query, wanted = _without_price_words(query, min_price, max_price, on_sale, sort)
     with reading() as db:
         shop, shelves = _catalogue(db), shelves_of(db)
@@ -120,7 +120,7 @@ def search_products(
         found = shelves.search(query, category or "", wanted, sort, max_results + spare)
         if found.fit == "none" and not category:
             found = index_of(db).several(query) or found
-        stored = families_of(db, found.keys)
+        stored, known = families_of(db, found.keys), overview_of(db)
     now = narrowed(found.keys, shop.current(stored), wanted)
     if sort != "relevance":
         now.sort(key=lambda each: each.rank(sort))
@@ -133,9 +133,10 @@ def search_products(
     ]
     if not results:
         note = "No such products at this price or on sale." if wanted else "No products found."
-        return {"results": [], "note": note, "categories": shelves.categories}
+        return {"results": [], "note": f"{note} {_AGAIN}" if query or category else note} | known
     if found.fit == "none":
-        return {"results": results, "note": "No exact match. These are only similar."}
+        note = f"No exact match. These are only similar. {_AGAIN}"
+        return {"results": results, "note": note} | known
     return {"results": results, "total": found.total - (len(found.keys) - len(now))}
 
 
@@ -163,12 +164,12 @@ def _look_up(product: str, quantity: int | None = None) -> dict[str, Any]:
         found = index.find(product, CANDIDATES_SHOWN)
         several = index.several(product) if found.fit == "none" else None
         found = several or found
-        stored = families_of(db, found.keys)
+        stored, known = families_of(db, found.keys), overview_of(db)
     now = narrowed(found.keys, stored if found.fit == "none" else shop.current(stored), Wanted())
     if found.fit == "none" or not now:
         similar = "; ".join(each.product.full_name for each in now[:3])
         others = f" Other products: {similar}." if similar else ""
-        raise ToolError(f"Product not found.{others}", code="PRODUCT_NOT_FOUND")
+        raise ToolError(f"Product not found.{_in_words(known)}{others}", code="PRODUCT_NOT_FOUND")
     if several:
         return {"results": [_with_total(each, quantity) | links(each) for each in now]}
     if found.fit == "clear":
@@ -176,6 +177,16 @@ def _look_up(product: str, quantity: int | None = None) -> dict[str, Any]:
     offers = [offer(each) for each in now]
     result = {"note": "No single match. Ask which one is meant.", "candidates": offers}
     return result | ({"matches": found.total} if found.total > len(found.keys) else {})
+
+
+def _in_words(known: dict[str, Any]) -> str:
+    """An error is only a text."""
+    said = f" {_AGAIN}"
+    if "language" in known:
+        said += f" It is in {known['language']}."
+    if "categories" in known:
+        said += f" Its categories are {'; '.join(known['categories'])}."
+    return said
 
 
 def _with_total(choice: Choice, quantity: int | None, *, detail: bool = False) -> dict[str, Any]:
