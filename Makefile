@@ -4,7 +4,7 @@ UV := $(shell command -v uv)
 INSTALL := $(if $(UV),uv pip install --python $(BIN)/python,$(BIN)/python -m pip install) \
 	--quiet --constraint constraints.txt
 
-.PHONY: install demo test lint notebooks pins
+.PHONY: install demo test lint notebooks pins plugin
 
 install: .venv/.has-app
 
@@ -24,6 +24,12 @@ lint: .venv/.has-dev
 
 notebooks: .venv/.has-notebooks
 	$(BIN)/jupyter lab notebooks
+
+# The WordPress plugin, to upload under Plugins, Add New.
+plugin: DIST ?= dist
+plugin:
+	mkdir -p "$(DIST)"
+	$(PYTHON) -m zipfile --create "$(DIST)/callgate-wordpress.zip" integrations/wordpress/callgate
 
 # Needs uv. Keeps the present pins where it can; add UPGRADE=--upgrade for the newest.
 pins:
