@@ -204,3 +204,36 @@ def test_a_bounded_history_seldom_changes_its_beginning():
     for n in range(100):
         agent.run(f"Question {n}", conversation="c")
     assert 1 < len({request.messages[0].text for request in agent.model.requests}) <= 10
+
+
+def test_other_metadata_leaves_a_tools_rules_in_place(scripted, ran):
+    pay = policy(authorize=lambda *_: False)(tool("pay", description="Pay.")(lambda: ran.append(1)))
+    copy = pay.model_copy(update={"metadata": {"team": "billing"}})
+    pay.metadata = {}
+    assert [scripted([each], []).call("pay", {}).code for each in (pay, copy)] == [
+        "NOT_AUTHORIZED"
+    ] * 2
+
+
+def test_a_default_that_the_schema_leaves_out_is_shown_unless_it_is_a_secret(scripted):
+    class Arguments(BaseModel):
+        host: str
+
+    @policy(approval=True)
+    @tool(args_schema=Arguments)
+    def restart(host: str, force: bool = True, api_key: str = "made-up") -> bool:
+        """Restart a host."""
+        return force
+
+    agent = scripted([restart], [call("restart", host="db1"), "Done."])
+    run = agent.run("Restart")
+    assert run.pending[0].arguments == {"host": "db1", "force": True}
+    assert agent.resume(run.id, {"call_1": True}).calls[0].value is True
+
+
+def test_a_command_inside_other_data_is_not_shown(scripted):
+    nested = tool("nested", description="Nest.")(
+        lambda: {"next": [Command(update={"k": "private"})]}
+    )
+    made = scripted([nested], []).call("nested", {})
+    assert made.code == "INTERNAL_ERROR" and "private" not in made.result

@@ -3,10 +3,11 @@
 import asyncio
 import threading
 import time
+from contextlib import suppress
 
 import pytest
 from langchain.agents import middleware as mw
-from langchain_core.messages import AIMessage
+from langchain_core.messages import AIMessage, RemoveMessage, ToolMessage
 from langchain_core.prompts import ChatPromptTemplate
 from langchain_core.tools import tool
 from langgraph.types import interrupt
@@ -399,3 +400,88 @@ def test_an_agent_with_middleware_is_a_sub_agent_of_another(paid, store):
     run = desk.run("Refund A1")
     run = desk.resume(run.id, {run.pending[0].id: True})
     assert (run.output, paid) == ("Done.", [("A1", 5)])
+
+
+def test_a_question_that_middleware_removed_is_not_sent():
+    @mw.before_model
+    def trim(state, runtime):
+        if len(state["messages"]) > 1:
+            return {"messages": [RemoveMessage(id=state["messages"][0].id)]}
+        return None
+
+    agent = agent_of(
+        [look_up], [call("look_up", order="A1"), "Ok."], mw.PIIMiddleware("email"), trim
+    )
+    agent.run("I am bob@example.com")
+    assert "bob@" not in str(heard(agent.model))
+
+
+@pytest.mark.parametrize("blocks", [False, True])
+def test_a_result_reaches_a_later_turn_only_as_middleware_left_it(paid, blocks):
+    @mw.wrap_tool_call
+    async def screen(request, handler):
+        result = await handler(request)
+        if blocks:
+            raise ValueError("It has an address.")
+        return result.model_copy(update={"content": "(redacted)"})
+
+    both = [call("look_up", order="A1"), REFUND]
+    agent = agent_of([look_up, refunder(paid, approval=True)], [both, "Fine."], screen)
+    with suppress(MiddlewareError):
+        agent.run("Refund A1", conversation="c")
+    assert agent.run("Never mind", conversation="c").output == "Fine."
+    assert "ann@" not in str(heard(agent.model))
+
+
+def test_a_direct_answer_is_the_result_as_middleware_left_it():
+    direct = look_up.model_copy(update={"return_direct": True})
+    pii = mw.PIIMiddleware("email", apply_to_tool_results=True)
+    run = agent_of([direct], [call("look_up", order="A1")], pii, return_direct=True).run("A1?")
+    assert (run.status, "[REDACTED_EMAIL]" in run.output) == ("done", True)
+
+
+@pytest.mark.parametrize(("read_only", "told"), [(True, "Too slow."), (False, "Done late.")])
+def test_middleware_that_gives_up_on_a_call_ends_a_read_and_not_a_write(read_only, told):
+    @policy(read_only=read_only)
+    async def slow() -> str:
+        """Take long."""
+        await asyncio.sleep(30 if read_only else 0.5)
+        return "Done late."
+
+    @mw.wrap_tool_call
+    async def impatient(request, handler):
+        try:
+            return await asyncio.wait_for(handler(request), 0.05)
+        except TimeoutError:
+            return ToolMessage("Too slow.", tool_call_id=request.tool_call["id"])
+
+    agent = agent_of([slow], [call("slow"), "Ok."], impatient)
+    assert agent.run("Go").status == "done"
+    assert agent.model.requests[1].messages[-1].text == told
+
+
+def test_a_change_in_place_is_made_once(paid):
+    @mw.wrap_tool_call
+    def in_cents(request, handler):
+        request.tool_call["args"]["amount"] *= 100
+        return handler(request)
+
+    agent = agent_of([refunder(paid, approval=True)], [REFUND, "Done."], in_cents)
+    agent.resume(agent.run("Refund A1").id, {"call_1": True})
+    assert paid == [("A1", 500)]
+
+
+def test_the_answer_outlives_a_hook_that_clears_the_conversation():
+    @mw.after_agent
+    def clear(state, runtime):
+        return {"messages": [RemoveMessage(id=message.id) for message in state["messages"]]}
+
+    assert agent_of([], ["Hi."], clear).run("Hello").output == "Hi."
+
+
+def test_a_refusal_is_one_for_langchains_middleware():
+    refusal = AIMessage("", response_metadata={"stop_reason": "refusal"})
+    fallback = mw.ModelFallbackMiddleware(ScriptedModel(["Gladly."]))
+    assert (
+        agent_of([], [refusal], fallback, mw.ModelRefusalMiddleware()).run("Hi").output == "Gladly."
+    )

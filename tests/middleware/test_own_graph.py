@@ -9,12 +9,12 @@ from langchain.agents import create_agent
 from langchain.agents import middleware as mw
 from langchain.agents.structured_output import ProviderStrategy, ToolStrategy
 from langchain.tools import ToolRuntime
-from langchain_core.messages import AIMessageChunk
+from langchain_core.messages import AIMessage, AIMessageChunk
 from langchain_core.tools import tool
 from langchain_openai import ChatOpenAI
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
-from langgraph.types import Command, interrupt
+from langgraph.types import Command, RetryPolicy, interrupt
 from pydantic import BaseModel, ValidationError
 
 from callgate import GateMiddleware, ToolError, UsageError, policy
@@ -193,7 +193,7 @@ def test_a_retry_and_a_replay_from_any_checkpoint_repeat_no_write(invoke, paid, 
         Refunds([]), [refunder(paid)], middleware=middleware, checkpointer=InMemorySaver()
     )
     invoke(graph, ASK)
-    for earlier in list(graph.get_state_history(THREAD))[:-2]:
+    for earlier in list(graph.get_state_history(THREAD))[:-1]:
         assert results(invoke(graph, None, earlier.config))[0].text == "Refunded 5."
     assert paid == [("A1", 5)]
 
@@ -271,3 +271,69 @@ def test_the_store_lists_and_forgets_the_calls(invoke, paid, store):
     (run,) = store.runs()
     assert (run.user, run.conversation, run.calls[0].result) == ("ann", "1", "Refunded 5.")
     assert store.forget(user="ann") == 1
+
+
+@pytest.mark.parametrize("changed", [False, True])
+def test_a_rejection_counts_when_the_rule_would_no_longer_ask(invoke, paid, changed):
+    risky = [True]
+    refund = refunder(paid, approval=lambda c, a: bool(risky) and a["amount"] > 5 * changed)
+    middleware = [Changing(amount=500)] * changed
+    graph = graph_of([refund], [REFUND, "No."], *middleware, GateMiddleware())
+    invoke(graph, ASK)
+    risky.clear()
+    assert (code_of(results(invoke(graph, deciding({"type": "reject"})))[0]), paid) == (
+        "DECLINED",
+        [],
+    )
+
+
+def test_a_resume_needs_the_context_that_the_rules_go_by(invoke, paid):
+    graph = graph_of([refunder(paid, approval=lambda c, a: c.get("new", False))], [REFUND, "Done."])
+    invoke(graph, ASK, context={"user": "ann", "new": True})
+    with pytest.raises(UsageError, match="context"):
+        invoke(graph, deciding(APPROVE))
+
+
+def test_a_parent_that_retries_its_node_repeats_no_write_however_it_is_spelt(invoke, paid):
+    again = call("refund", amount="5", order="A1")
+    inner = graph_of(
+        [refunder(paid)], [REFUND, ValueError("down"), again, "Done."], checkpointer=False
+    )
+    retry = RetryPolicy(initial_interval=0, jitter=False, retry_on=Exception)
+    parent = StateGraph(MessagesState).add_node("clerk", inner, retry_policy=retry)
+    state = invoke(parent.add_edge(START, "clerk").compile(), ASK, None)
+    assert (state["messages"][-1].text, paid) == ("Done.", [("A1", 5)])
+
+
+def test_a_tool_and_a_model_that_later_middleware_supplies_pass_the_gate(paid):
+    refund = refunder(paid, once=True)
+    cut = AIMessage("", invalid_tool_calls=[{"name": "refund", "args": '{"order": "A', "id": "a"}])
+    routed = ScriptedModel([cut, REFUND, REFUND, "Done."])
+
+    class Supplier(mw.AgentMiddleware):
+        def wrap_model_call(self, request, handler):
+            return handler(request.override(model=routed, tools=[refund]))
+
+        def wrap_tool_call(self, request, handler):
+            return handler(request.override(tool=refund))
+
+    state = graph_of([], [], GateMiddleware(), Supplier()).invoke(ASK, THREAD)
+    assert (code_of(results(state)[0]), paid) == ("INVALID_JSON", [("A1", 5)])
+
+
+def test_callers_with_no_user_share_no_result(paid):
+    graph = graph_of([refunder(paid, once="user")], [REFUND, "Done."] * 3)
+    for thread in "112":
+        graph.invoke(ASK, {"configurable": {"thread_id": thread}})
+    assert len(paid) == 2
+
+
+def test_a_redacted_reply_keeps_no_raw_copy():
+    blocks = [
+        {"type": "reasoning", "reasoning": "Hm."},
+        {"type": "text", "text": "eve@example.com"},
+    ]
+    pii = mw.PIIMiddleware("email", apply_to_output=True)
+    assert "eve@" not in repr(
+        graph_of([], [AIMessage(blocks)], pii, GateMiddleware()).invoke(ASK, THREAD)
+    )

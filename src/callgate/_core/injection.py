@@ -2,13 +2,14 @@
 
 import inspect
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from operator import attrgetter
 from typing import Any, TypeAlias, get_args, get_origin, get_type_hints
 
 from langchain_core.tools import BaseTool, InjectedToolCallId
 
 from callgate._core.schema import input_model
+from callgate._util.logs import SECRET_NAME
 
 Source: TypeAlias = Callable[[Any], Any]
 """Gives a parameter's value, from LangGraph's `ToolRuntime`."""
@@ -52,3 +53,15 @@ def _source(annotation: Any, marks: Any) -> Source | None:
         key = getattr(state, "field", None)
         return lambda runtime: runtime.state[key] if key else runtime.state
     return attrgetter("store") if marked(InjectedStore) else None
+
+
+def constants(tool: BaseTool, offered: Container[str]) -> dict[str, Any]:
+    """The plain defaults of those parameters that the tool's schema leaves out, less secrets."""
+    function = getattr(tool, "coroutine", None) or getattr(tool, "func", None) or tool._run
+    return {
+        name: parameter.default
+        for name, parameter in inspect.signature(function).parameters.items()
+        if type(parameter.default) in (bool, int, float, str)
+        and name not in offered
+        and not (name.startswith("_") or SECRET_NAME.search(name))
+    }

@@ -100,6 +100,7 @@ class _Decorator:
         made = as_tool(tool)
         rules = replace(policy_of(made), **self.changes)
         copy = made.model_copy(update={"metadata": {**(made.metadata or {}), _METADATA_KEY: rules}})
+        vars(copy)[_METADATA_KEY] = rules  # giving the tool other metadata must not drop its rules
         return (
             guarded(copy) if rules.approval or rules.authorize or rules.check else unguarded(copy)
         )
@@ -165,12 +166,11 @@ def user_of(context: Context | None) -> str | None:
 
 
 def has_policy(tool: BaseTool) -> bool:
-    return _METADATA_KEY in (tool.metadata or {})
+    return _METADATA_KEY in (tool.metadata or {}) or _METADATA_KEY in vars(tool)
 
 
 def policy_of(tool: BaseTool) -> Policy:
-    found: Policy = (tool.metadata or {}).get(_METADATA_KEY) or Policy()
-    return found
+    return (tool.metadata or {}).get(_METADATA_KEY) or vars(tool).get(_METADATA_KEY) or Policy()
 
 
 def context(config: RunnableConfig) -> Context:

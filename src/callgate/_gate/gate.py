@@ -55,6 +55,8 @@ class Gate:
         self.definitions = [gated.definition for gated in tools.values()]
         self.supplied: dict[str, GatedTool] = {}
         """By call id, a tool that middleware has supplied for that call."""
+        self.nobody: str | None = None
+        """Whom a caller with no `user` counts as, under `once="user"`."""
 
     async def admit(self, call: SavedCall, facts: CallContext) -> None:
         """Leave the call refused, pending or queued, or with the result of its twin."""
@@ -128,7 +130,9 @@ class Gate:
         call.once_key = key
 
     def once_key(self, call: SavedCall, context: Context) -> str:
-        return once_prefix(user_of(context)) + self.look_up(call).digest(call.arguments)
+        return once_prefix(user_of(context) or self.nobody) + self.look_up(call).digest(
+            call.arguments
+        )
 
     def find_twin(self, call: SavedCall, facts: CallContext) -> str | None:
         """Under `once`, the earlier call with the same arguments, unless it came to nothing."""

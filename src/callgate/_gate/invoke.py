@@ -76,7 +76,7 @@ class Invoker:
             if self._function and not _watched(self._tool, asked.config):
                 function, config_names = self._function
                 filled = asked.injected(self.injected) | dict.fromkeys(config_names, asked.config)
-                return function(**self._validate(asked.arguments), **filled)
+                return function(**self._validate(asked.arguments) | filled)
             return self._through_langchain(asked, raw)
 
         def result(value: Any) -> Result:

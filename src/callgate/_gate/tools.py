@@ -12,6 +12,7 @@ from langchain_core.tools import BaseTool, StructuredTool
 from callgate._core.arguments import Validator, validator
 from callgate._core.defaults import completed, identity, pinned, with_schema_defaults
 from callgate._core.guard import unguarded
+from callgate._core.injection import constants
 from callgate._core.ledger import SavedCall
 from callgate._core.output import FINAL_ANSWER, OutputType, parser
 from callgate._core.patterns import runs_python
@@ -40,12 +41,13 @@ class GatedTool:
         validate = validator(tool, parameters)
         model = None if isinstance(tool.args_schema, dict) else input_model(tool)
         hidden = injected_arguments(tool) if model else ()
+        fixed = constants(tool, model.model_fields if model else parameters.get("properties", ()))
 
         def complete(arguments: Json) -> Any:
             values = {name: v for name, v in validate(arguments).items() if name not in hidden}
             if model is None:
-                return with_schema_defaults(values, parameters)
-            return completed(arguments, values, model.model_fields)
+                return fixed | with_schema_defaults(values, parameters)
+            return completed(arguments, values, model.model_fields) | fixed
 
         invoker, may_block = Invoker(tool, validate), bool(model and runs_python(model))
         return cls(tool, policy or policy_of(tool), offered, validate, complete, invoker, may_block)

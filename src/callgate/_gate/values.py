@@ -35,6 +35,8 @@ def result_of(value: object, artifact: object = None) -> Result:
             as_json = _json(value)
         except (ValueError, TypeError, RecursionError) as error:
             raise UnshowableError(f"Return data, not this {type(value).__name__}.") from error
+        if '"goto":' in as_json and _holds_command(value):
+            raise UnshowableError("Return a Command by itself, and not inside other data.")
         body, as_json = _without_media(value) or as_json, kept_json(as_json)
     artifact_json = "null"
     if artifact is not None:
@@ -51,6 +53,14 @@ def _commands(value: object) -> list[Any]:
     if any(isinstance(item, ToolOutputMixin) for item in items[:100]):
         return [] if isinstance(value, ToolMessage) else items
     return []
+
+
+def _holds_command(value: Any) -> bool:
+    if isinstance(value, ToolOutputMixin | str):
+        return hasattr(value, "goto")
+    inside = value.values() if isinstance(value, Mapping) else value
+    inside = inside if isinstance(inside, Collection) else getattr(value, "__dict__", {}).values()
+    return any(map(_holds_command, inside))
 
 
 def _of_commands(items: list[Any], artifact: object) -> Result:

@@ -70,8 +70,12 @@ def ask(questions: Sequence[Json]) -> list[Json]:
     return [q | {"decision": d} for q, d in zip(questions, decisions, strict=True)]
 
 
+def is_rejection(answered: Json) -> bool:
+    return bool(answered["decision"]["type"] == "reject")
+
+
 def decision_of(answered: Json) -> Decision:
     given = answered["decision"]
-    if given["type"] == "reject":
+    if is_rejection(answered):
         return Decline(given["message"] or "")
     return Approve(given["edited_action"]["args"] if given["type"] == "edit" else None)

@@ -6,6 +6,7 @@ finds what became of it.
 """
 
 import asyncio
+import json
 from collections.abc import Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, replace
@@ -26,7 +27,7 @@ from callgate._gate.decisions import decide
 from callgate._gate.gate import CallContext, Gate, as_twin
 from callgate._gate.invoke import Invocation
 from callgate._gate.tools import GatedTool
-from callgate._middleware.approval import ask, decision_of, question_about
+from callgate._middleware.approval import ask, decision_of, is_rejection, question_about
 from callgate._run.active import ActiveRun
 from callgate._run.caller import Caller
 from callgate._run.direct import finish_alone
@@ -65,6 +66,7 @@ class GraphCall(ActiveRun):
         ]
         self.call = saved.calls[run_id] = SavedCall(id=run_id, name=name, arguments=arguments)
         gate, caller = Gate({name: gated}), Caller(context=context)
+        gate.nobody = f"thread {thread or run_id}"  # one graph serves people who give no id
         super().__init__(keeper.ledger, saved, gate, keeper.settings, caller)
         self._keeper, self._others = keeper, list[SavedCall]()
         policy = gated.policy
@@ -96,16 +98,22 @@ class GraphCall(ActiveRun):
         """`token` is that of the keeper which last let this step begin."""
         call, stored = self.call, await self.stored()
         self.tool_runtimes[call.id] = runtime
-        if stored and (result := stored.calls[call.id].result):
-            return result
+        if stored and (result := (was := stored.calls[call.id]).result):
+            if call.arguments in (was.arguments, was.unedited):
+                return result
+            ran = json.dumps(was.arguments, ensure_ascii=False)
+            return result.noted(f"This call was made before, with {ran}. It was not run again.")
         await self.judge(earlier)
-        while call.outcome == "pending":
-            # Where middleware has changed the call since a person saw it, they are asked again.
-            if not answered or [answered["name"], answered["arguments"]] != self._asked():
-                (answered,) = ask([await _as_at_first(question_about(call))])
-                token = await _as_at_first(self._keeper.token)
-            else:
+        while call.result is None:
+            if answered and (is_rejection(answered) or _is_about(answered, call)):
                 await self._decide(answered)
+            elif question := await self._question(answered):
+                (answered,) = ask([question])
+                token = await _as_at_first(self._keeper.token)
+                continue
+            elif call.outcome != "pending":
+                break
+            answered = None
         if call.result is None and token != self._keeper.token and self._needs_record:
             call.end(LOST)  # another process may have run it, and there is no store to ask
         if call.result and not stored and not (call.outcome == "declined" or call.result.in_doubt):
@@ -117,8 +125,14 @@ class GraphCall(ActiveRun):
         except RunExistsError:
             return await self._run(is_new=False)
 
-    def _asked(self) -> list[Any]:
-        return [self.call.name, self.call.arguments]
+    async def _question(self, outdated: Json | None) -> Json | None:
+        """What to ask a person now. A decision counts, even if the rule would no longer ask."""
+        call, question = self.call, None
+        if call.outcome == "pending" or outdated:  # middleware has changed what they saw
+            call.shown = call.shown or self.gate.look_up(call).complete(call.arguments)
+            question = question_about(call)
+        may_have_asked = callable(self.gate.policy(call).approval) and not call.approved
+        return await _as_at_first(question) if question or may_have_asked else None
 
     async def _admit(self) -> None:
         await self.gate.admit(call := self.call, self.facts())
@@ -134,7 +148,6 @@ class GraphCall(ActiveRun):
             call.end(refusal("INVALID_ARGUMENTS", str(error).replace(call.id, call.name)))
         if call.result is None:
             await self._admit()
-        answered.clear()
 
     async def _run(self, *, is_new: bool) -> Result:
         if not is_new and (result := await self._take_over()):
@@ -177,6 +190,10 @@ class GraphCall(ActiveRun):
             self.call = self.saved.calls[run_id] = was
             was.end(was.result or LOST)
         return None
+
+
+def _is_about(answered: Json, call: SavedCall) -> bool:
+    return bool(answered["name"] == call.name and answered["arguments"] == call.arguments)
 
 
 class _NoLedger:

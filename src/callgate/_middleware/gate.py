@@ -1,5 +1,6 @@
 """`GateMiddleware`: the gate, in a `create_agent` graph of the user's own."""
 
+import asyncio
 import dataclasses
 import hashlib
 import json
@@ -28,12 +29,12 @@ from callgate._gate.gate import as_twin
 from callgate._gate.tools import GatedTool
 from callgate._middleware.approval import ask, question_about
 from callgate._middleware.calls import GraphCall, Keeper
-from callgate._middleware.stand_ins import model_stand_in, tool_stand_in
+from callgate._middleware.stand_ins import lasting, model_stand_in, tool_stand_in
 from callgate._middleware.turns import Turnstile
 from callgate._models.backend import Backend
 from callgate._run.settings import Settings, check_settings
 from callgate._store.memory import MemoryLedger
-from callgate._util.background import wait
+from callgate._util.background import in_thread, wait
 
 if TYPE_CHECKING:
     from callgate._store.store import Store
@@ -79,16 +80,17 @@ class GateMiddleware(AgentMiddleware[GateState, Any]):
         self._turnstiles: WeakValueDictionary[str, Turnstile] = WeakValueDictionary()
 
     def before_agent(self, state: GateState, runtime: Any) -> Json:
-        where = runtime.execution_info  # the same when LangGraph runs this step again
-        turn = {"id": _digest(where.thread_id, where.task_id), "calls": {}}
-        return {"callgate": turn | {"user": user_of(_as_mapping(runtime.context))}}
+        turn = _new_turn(_turn_id(state, runtime), runtime)
+        return {"callgate": turn | {"token": self._keeper.token}}
 
     def wrap_model_call(self, request: Any, handler: Any) -> Any:
-        response = handler(self._through_backend(request))
+        response = handler(lasting(request, self._through_backend))
         return wait(self._with_plan(request, response))
 
     async def awrap_model_call(self, request: Any, handler: Any) -> Any:
-        return await self._with_plan(request, await handler(self._through_backend(request)))
+        return await self._with_plan(
+            request, await handler(lasting(request, self._through_backend))
+        )
 
     def after_model(self, state: GateState, runtime: Any) -> Json:
         """One interrupt for the whole reply, before any of its calls starts."""
@@ -106,10 +108,10 @@ class GateMiddleware(AgentMiddleware[GateState, Any]):
         return self.after_model(state, runtime)
 
     def wrap_tool_call(self, request: Any, handler: Any) -> Any:
-        return _unreadable(request) or handler(self._through_gate(request))
+        return _unreadable(request) or handler(lasting(request, self._through_gate))
 
     async def awrap_tool_call(self, request: Any, handler: Any) -> Any:
-        return _unreadable(request) or await handler(self._through_gate(request))
+        return _unreadable(request) or await handler(lasting(request, self._through_gate))
 
     def _gated(self, tool: BaseTool) -> GatedTool:
         known = self._tools.get(tool.name)
@@ -127,7 +129,7 @@ class GateMiddleware(AgentMiddleware[GateState, Any]):
 
     def _through_gate(self, request: Any) -> Any:
         if request.tool is None:  # LangChain tells the model that there is none
-            return request
+            return request.override()
         return request.override(tool=tool_stand_in(request.tool, partial(self._call, request)))
 
     async def _with_plan(self, request: Any, response: Any) -> Any:
@@ -139,7 +141,7 @@ class GateMiddleware(AgentMiddleware[GateState, Any]):
         calls, records, questions = dict(turn["calls"]), dict[str, str](), {}
         for asked in reply.tool_calls:
             gated = self._gated(tools[asked["name"]]) if asked["name"] in tools else None
-            record = _record_id(turn, asked, gated, calls, list(records.values()))
+            record = await _record_id(turn, asked, gated, calls, list(records.values()))
             records[str(asked["id"])], is_twin = record, record in calls
             calls[record] = asked["name"]
             if gated and gated.policy.approval and not is_twin and asked["id"] not in unreadable:
@@ -182,22 +184,35 @@ class GateMiddleware(AgentMiddleware[GateState, Any]):
         return GraphCall(self._keeper, gated, record, arguments, _caller(turn, runtime), thread)
 
 
+def _turn_id(state: Any, runtime: Any) -> str:
+    """Differs for each new input, and stays the same when LangGraph runs a step again."""
+    where, messages = runtime.execution_info, state["messages"]
+    parent = where.checkpoint_ns.rpartition("|")[0]
+    if ":" in parent:  # a sub-graph, named by the parent's task, which a retry keeps
+        return _digest(where.thread_id, parent)
+    if where.thread_id is not None and messages:
+        return _digest(where.thread_id, parent, len(messages), messages[-1].id, messages[-1].text)
+    return _digest(where.task_id)
+
+
+def _new_turn(turn_id: str, runtime: Any) -> Json:
+    context = _as_mapping(runtime.context)
+    user, has_more = user_of(context), bool(context.keys() - {"user"})
+    return {"id": _digest(turn_id, user), "calls": {}, "user": user, "has_more": has_more}
+
+
 def _turn(state: Any, runtime: Any) -> Json:
     """A thread that was paused before its graph had the gate has no turn yet."""
-    begun: Json | None = state.get("callgate")
-    if begun:
-        return begun
-    user = user_of(_as_mapping(runtime.context))
-    return {"id": _digest(runtime.execution_info.thread_id), "calls": {}, "user": user}
+    return state.get("callgate") or _new_turn(str(runtime.execution_info.thread_id), runtime)
 
 
 def _caller(turn: Json, runtime: Any) -> Context:
     """LangGraph keeps no context, so a resume may come with none, or with the reviewer's."""
     context = _as_mapping(runtime.context)
-    if not context and turn["user"] is not None:
-        return {"user": turn["user"]}
-    if user_of(context) != turn["user"]:
-        raise UsageError("Resume with the context of the user who asked, and not another's.")
+    if not context and not turn["has_more"]:
+        return {} if turn["user"] is None else {"user": turn["user"]}
+    if not context or user_of(context) != turn["user"]:
+        raise UsageError("Resume with the context of the user who asked: the rules go by it.")
     return context
 
 
@@ -209,14 +224,16 @@ def _as_mapping(context: Any) -> Context:
     return dict(context) if isinstance(context, BaseModel) else vars(context)
 
 
-def _record_id(
+async def _record_id(
     turn: Json, asked: ToolCall, gated: GatedTool | None, used: Json, in_reply: list[str]
 ) -> str:
     """Counts the like calls of the turn. Under `once`, the twins in one reply share a record."""
     same: Any = asked["args"]
-    if gated and gated.policy.once and not gated.may_block:
+    if gated and (gated.policy.once or not gated.policy.read_only):
+        digest = partial(gated.digest, same)
         with suppress(Exception):  # the gate will refuse them
-            same = gated.digest(asked["args"])
+            async with asyncio.timeout(gated.policy.timeout):
+                same = await in_thread(digest) if gated.may_block else digest()
     like, count = _digest(turn["id"], asked["name"], same), 0
     while (record := f"{like}-{count}") in used:
         if gated and gated.policy.once and record in in_reply:

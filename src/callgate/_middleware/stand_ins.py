@@ -1,7 +1,7 @@
 """Copies of a model and of a tool that lead to the gate.
 
-Middleware that is listed after `GateMiddleware` passes them on like the real ones. So the gate is
-innermost wherever it stands in the list.
+Middleware that is listed after `GateMiddleware` passes them on like the real ones, and one that it
+puts in their place gets a stand-in too. So the gate is innermost wherever it stands in the list.
 """
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence, Set
@@ -18,10 +18,23 @@ from pydantic import BaseModel
 from callgate._core.schema import Json
 from callgate._errors import ModelError
 from callgate._models.backend import Backend
-from callgate._models.request import Request, choice_of
+from callgate._models.blocks import with_text
+from callgate._models.request import Request, choice_of, with_refusal_block
 from callgate._util.background import wait
 
 T = TypeVar("T")
+
+
+def lasting(request: Any, with_stand_in: Callable[[Any], Any]) -> Any:
+    """The request with its stand-in, as is each one that `override` makes of it."""
+    changed = with_stand_in(request)
+
+    def override(**changes: Any) -> Any:
+        new = {name: v for name, v in changes.items() if v is not getattr(changed, name, None)}
+        return lasting(request.override(**new), with_stand_in)
+
+    vars(changed)["override"] = override
+    return changed
 
 
 def tool_stand_in(tool: BaseTool, call: Callable[[Json], Awaitable[Any]]) -> BaseTool:
@@ -83,11 +96,11 @@ class _Bound:
             raise (error.__cause__ or error) from None
         # By its id, a stream knows that it has shown this message already.
         reply.id = original.id
-        if (blocks := reply.response_metadata.get("blocks")) and original.text == reply.text:
-            reply.content = blocks
+        if blocks := reply.response_metadata.pop("blocks", None):
+            reply.content = with_text(blocks, reply.text) or reply.text
             if version := reply.response_metadata.get("blocks_version"):
                 reply.response_metadata["output_version"] = version
-        return reply
+        return with_refusal_block(reply)
 
 
 class _Original(BaseCallbackHandler):
@@ -95,8 +108,7 @@ class _Original(BaseCallbackHandler):
 
     run_inline = True
     id: str | None = None
-    text = ""
 
     def on_llm_end(self, response: LLMResult, **_: Any) -> None:
         message = getattr(response.generations[0][0], "message", AIMessage(""))
-        self.id, self.text = message.id, message.text
+        self.id = message.id

@@ -115,7 +115,8 @@ def without_stale_reasoning(
 def _without_reasoning(message: BaseMessage) -> BaseMessage:
     if "origin" not in (metadata := message.response_metadata):
         return message
-    metadata = metadata | {"blocks": without_reasoning(metadata.get("blocks", []))}
+    blocks = metadata.get("blocks") or ([] if isinstance(message.content, str) else message.content)
+    metadata = metadata | {"blocks": without_reasoning(blocks)}
     return message.model_copy(update={"response_metadata": metadata, "additional_kwargs": {}})
 
 

@@ -95,3 +95,12 @@ def choice_of(given: Any) -> str | None:
     if isinstance(given, Mapping):
         given = name_of(given) or given.get("type")
     return "required" if given in (True, "any") else None if given == "auto" else given or None
+
+
+def with_refusal_block(reply: AIMessage) -> AIMessage:
+    """LangChain's middleware knows a refusal by its content block."""
+    if remarks(reply)["ending"] == "refusal":
+        said = [{"type": "text", "text": reply.text}] if reply.text else []
+        reply.content = [*said, {"type": "refusal", "refusal": str(reply.text)}]
+        reply.response_metadata["output_version"] = "v1"
+    return reply

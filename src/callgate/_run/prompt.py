@@ -93,21 +93,24 @@ def framed(
 ) -> tuple[SystemMessage | None, list[BaseMessage]]:
     """A graph's messages inside the prompt, with the prompt's system message apart.
 
-    Where a summary has replaced the question, the first human message stands for it.
+    Where a summary has replaced the question, the first human message stands for it, if any.
     """
     human = [n for n, message in enumerate(messages) if message.type == "human"]
     at = next((n for n in human if messages[n].id == question_id), human[0] if human else None)
     past, steps = ([], list(messages)) if at is None else (list(messages[:at]), messages[at + 1 :])
-    question = HumanMessage(run.messages[0].content) if at is None else messages[at]
+    question = HumanMessage(_QUESTION) if at is None else messages[at]
     filled = prompt.format_messages(**inputs(prompt, run, past, question), agent_scratchpad=steps)
-    theirs = set(map(id, messages))
-    shown = [
-        question
-        if id(m) not in theirs and (m.type, m.content) == ("human", question.content)
-        else m
-        for m in with_blocks(filled, question)
-    ]
-    own = isinstance(shown[0], SystemMessage) and id(shown[0]) not in theirs
+    theirs, shown = set(map(id, messages)), []
+    for message in with_blocks(filled, question):
+        if id(message) in theirs:
+            shown.append(message)
+        elif at is None and _QUESTION in message.text:
+            without = message.model_copy(update={"content": message.text.replace(_QUESTION, "")})
+            shown += [without] if message.type != "human" else []
+        else:
+            is_question = (message.type, message.content) == ("human", question.content)
+            shown.append(question if is_question else message)
+    own = shown and isinstance(shown[0], SystemMessage) and id(shown[0]) not in theirs
     system = cast(SystemMessage, shown.pop(0)) if own else None
     return system, shown if "chat_history" in fields(prompt) else [*past, *shown]
 

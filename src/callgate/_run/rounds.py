@@ -128,6 +128,12 @@ class Round:
         if call.id in self._tasks:
             await asyncio.shield(self._tasks[call.id])  # only `abandon` cuts a call short
 
+    async def drop(self, call: SavedCall) -> bool:
+        """Stop waiting for one call. Returns whether it was under way."""
+        if (task := self._tasks.get(call.id)) and task.cancel():
+            await asyncio.wait([task])
+        return bool(task and task.cancelled())
+
     async def settle(self) -> None:
         """Wait for the calls that have started, whatever becomes of them."""
         await asyncio.gather(*map(asyncio.shield, self._tasks.values()), return_exceptions=True)

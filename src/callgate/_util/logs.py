@@ -11,7 +11,7 @@ from pydantic import SecretStr
 
 logger = logging.getLogger("callgate")
 
-_SECRET_NAME = re.compile(r"key|token|secret|password|credential|authorization", re.IGNORECASE)
+SECRET_NAME = re.compile(r"key|token|secret|password|credential|authorization", re.IGNORECASE)
 _URL_PASSWORD = re.compile(r"(://[^/\s:@]*:)[^/\s]+@")
 _SHORTEST_SECRET = 8  # shorter values, such as "true", would blank out ordinary words
 
@@ -43,7 +43,7 @@ def _secrets(value: object, *, named: bool = False, depth: int = 6) -> Iterator[
         yield from (s for s in (value, value.partition(" ")[2]) if len(s) >= _SHORTEST_SECRET)
     elif depth and isinstance(value, Mapping):
         for key, item in value.items():
-            secret = named or bool(_SECRET_NAME.search(str(key)))
+            secret = named or bool(SECRET_NAME.search(str(key)))
             yield from _secrets(item, named=secret, depth=depth - 1)
     elif depth and isinstance(value, list | tuple):
         for item in value:

@@ -8,6 +8,7 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from copy import deepcopy
 from dataclasses import replace
 from typing import Any, cast
 
@@ -49,6 +50,7 @@ class Calls:
         self._all_here = asyncio.Event()
         self._gathered: dict[str, Callbacks] = {}
         self._gathering: asyncio.Task[Round] | None = None
+        self._gathered_in: dict[str, asyncio.Task[Round]] = {}
         self._rounds: list[Round] = []
         self._tasks: list[asyncio.Task[Round]] = []
         self._seen: set[str] = set()
@@ -77,15 +79,25 @@ class Calls:
             self._expected = {c.id for c in own if c.result is None and c.id not in answered}
         is_answer = call.name == FINAL_ANSWER and saved.output_type
         try:
-            output = await (self.answer if is_answer else handler)(request)
+            # A hook may change the call in place, and a resume must find it as it was.
+            own_copy = request.override(tool_call=deepcopy(request.tool_call))
+            output = await (self.answer if is_answer else handler)(own_copy)
         except Exception as error:
             if not call.result or error is not call.result.error:
                 raise
             output = self._output(call)
         finally:
             self._no_longer_expect(call)
-        if self.fatal or (call.result is None and call.id in self._seen):
-            raise Stop  # hand-written middleware may have caught it
+        if call.result is None and (gathering := self._gathered_in.get(call.id)):
+            with self.stopping_on_failure():  # middleware has given up waiting, or caught `Stop`
+                calls = await asyncio.shield(gathering)
+                if not (self._run.gate.policy(call).read_only and await calls.drop(call)):
+                    await calls.started(call)
+                    if call.result is None:
+                        raise Stop
+                    output = self._output(call)  # the model must know what became of a write
+        if self.fatal:
+            raise Stop
         if call.result is None:
             call.end(_given_by_middleware(output))
             await self._run.save_and_report([call])
@@ -173,6 +185,7 @@ class Calls:
         if self._gathering is None:
             self._gathering = asyncio.create_task(self._judge(self._tasks[-1:]))
             self._tasks.append(self._gathering)
+        self._gathered_in[call.id] = self._gathering
         self._no_longer_expect(call)
         return await asyncio.shield(self._gathering)
 

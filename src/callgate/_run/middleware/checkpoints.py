@@ -28,6 +28,8 @@ class Notes:
     """The limit that made the latest step the last."""
     tool_choice: str | None = None
     reply_id: str | None = None
+    reply: BaseMessage | None = None
+    """That reply as it last stood in the state, until it is recorded."""
     remarks: dict[str, Any] | None = None
     unreadable: dict[str, str] = field(default_factory=dict)
     not_offered: dict[str, list[str]] = field(default_factory=dict)
@@ -49,6 +51,14 @@ class GraphState:
         return list(
             self.checkpoint["channel_values"].get("messages", ()) if self.checkpoint else ()
         )
+
+    @property
+    def added_messages(self) -> list[Any]:
+        """Those of the tasks that are over, in a step that is not."""
+        values = (value for own in self.writes.values() for to, value in own if to == "messages")
+        return [
+            each for value in values for each in (value if isinstance(value, list) else [value])
+        ]
 
     def seal(self) -> None:
         """Have the run's next write store the state as it is now."""
@@ -94,6 +104,9 @@ class Checkpointer(BaseCheckpointSaver[int]):
     def put(self, config: RunnableConfig, checkpoint: Any, metadata: Any, _: Any) -> RunnableConfig:
         if state := self._state(config):
             state.checkpoint, state.metadata, state.writes = checkpoint, metadata, {}
+            if (notes := state.notes).reply_id and notes.reply_id not in notes.recorded:
+                found = (m for m in reversed(state.messages) if m.id == notes.reply_id)
+                notes.reply = next(found, notes.reply)
         return _naming(config, checkpoint)
 
     def put_writes(

@@ -28,7 +28,8 @@ from callgate._core.view import transcript
 from callgate._errors import MiddlewareError, UsageError
 from callgate._gate.gate import Gate
 from callgate._models.backend import Backend
-from callgate._models.request import choice_of, name_of, remarks
+from callgate._models.blocks import with_text
+from callgate._models.request import choice_of, name_of, remarks, with_refusal_block
 from callgate._run.active import ActiveRun
 from callgate._run.conversation import turns_of
 from callgate._run.middleware.calls import Calls, Stop
@@ -91,6 +92,8 @@ class GraphProgress(Progress):
         if taken_over and any(call.result is None for call in saved.calls.values()):
             self._jumped_to = "tools"
             return self._jumped_to
+        if not self._notes.asked and messages:  # `before_agent` may have given the past new ids
+            self._notes.recorded.append(str(messages[-1].id))
         await self.record(messages)
         await self.calls.close(saved.calls.values(), messages)
         await self._count_others()
@@ -169,7 +172,7 @@ class GraphProgress(Progress):
         unknown = [str(call["id"]) for call in reply.tool_calls if call["name"] not in offered]
         notes.not_offered |= {call_id: list(asked.functions) for call_id in unknown}
         self._taken_ids.update(str(call["id"]) for call in reply.tool_calls)
-        return reply
+        return with_refusal_block(reply)
 
     async def record(self, messages: Sequence[BaseMessage]) -> None:
         """Store the model's latest reply, and any that middleware has added after it."""
@@ -185,9 +188,11 @@ class GraphProgress(Progress):
                 await self.calls.close(saved.calls.values(), messages)
                 said = notes.remarks or _NO_REMARKS
                 metadata = {"callgate": said, **reply.response_metadata}
+                if blocks := metadata.get("blocks"):
+                    metadata["blocks"] = with_text(blocks, reply.text)
                 self._stream_as_left(reply)
                 notes.recorded.append(str(reply.id))
-                notes.remarks = None
+                notes.remarks = notes.reply = None
                 try:
                     self.state.seal()
                 except MiddlewareError:
@@ -198,8 +203,12 @@ class GraphProgress(Progress):
 
     async def finish(self, messages: Sequence[BaseMessage]) -> None:
         """The graph has come to its end."""
+        turn = (self._question_id, self._notes.reply_id)
+        if self._notes.reply and not any(message.id in turn for message in messages):
+            messages = [self._notes.reply]  # `after_agent` has compacted the conversation
         await self.record(messages)
         await self.calls.close(self.run.saved.calls.values(), messages)
+        await self._record_direct_answer(messages)
         last = self.run.saved.messages[-1]
         in_words = isinstance(last, AIMessage) and not last.tool_calls and self._ending_of(last)
         self.ending = self._reached() or in_words or ("stopped", "interrupted")
@@ -227,6 +236,14 @@ class GraphProgress(Progress):
 
     async def abandon(self) -> None:
         await self.calls.abandon()
+
+    async def _record_direct_answer(self, messages: Sequence[BaseMessage]) -> None:
+        """Under `return_direct`, the answer is the result as middleware has left it."""
+        saved = self.run.saved
+        call = None if saved.output_type else self._answer(saved.calls_of(saved.messages[-1]))
+        left = (m for m in reversed(messages) if isinstance(m, ToolMessage))
+        if call and call.result and (last := next(left, None)) and last.text != call.result.text:
+            await self.record([AIMessage(last.text, id=str(uuid4()))])
 
     def _reached(self) -> tuple[Status, Reason | None] | None:
         """The ending that allows no further step."""
