@@ -44,6 +44,9 @@ class ModelError(_RunError):
     `run` is `None` where the model could not even be set up.
     """
 
+    original: Exception | None = None
+    """As the model raised it. Its text may hold a secret."""
+
 
 class TooLongError(ModelError):
     """The request does not fit the model's context. The run leaves something out and asks again."""

@@ -21,7 +21,13 @@ PROMPT = ChatPromptTemplate([("human", "{input}"), ("placeholder", "{agent_scrat
 
 
 @pytest.mark.parametrize(
-    "rule", [{"approval": True}, {"authorize": lambda *_: False}, {"check": lambda *_: None}]
+    "rule",
+    [
+        {"approval": True},
+        {"once": "user"},
+        {"authorize": lambda *_: False},
+        {"check": lambda *_: None},
+    ],
 )
 def test_a_tool_with_rules_refuses_an_agent_that_has_no_gate(rule, ran):
     refund = policy(**rule)(tool("refund", description="Refund.")(lambda order: ran.append(order)))

@@ -5,6 +5,7 @@ import json
 import pytest
 from langchain.agents.middleware import (
     AgentMiddleware,
+    ModelFallbackMiddleware,
     PIIMiddleware,
     TodoListMiddleware,
     ToolSearchMiddleware,
@@ -46,10 +47,11 @@ def test_a_search_runs_and_a_write_that_is_supplied_at_run_time_does_not(desk):
         return handler(request.override(tool=found or request.tool))
 
     search = ToolSearchMiddleware(searchable_tools=lambda *_: desk.tools)
+    copying = PIIMiddleware("email", apply_to_tool_results=True)  # it passes copies of tools on
     looking = call(search.search_tool_name, query="note")
     model = ScriptedModel([looking, call("note", text="a"), "Noted."])
     case = {"ask": "Take a note.", "calls": ["note"]}
-    [row] = evaluate(Agent(model=model, middleware=[search, supply]), [case]).rows
+    [row] = evaluate(Agent(model=model, middleware=[search, supply, copying]), [case]).rows
     assert [(each["name"], each["outcome"]) for each in row["calls"]] == [
         (search.search_tool_name, "ok"),
         ("note", "ok"),
@@ -84,3 +86,10 @@ def test_compare_shows_the_one_engine_that_takes_middleware(desk):
     assert "ann@example.com" not in json.dumps(comparison.requests)
     assert "middleware" in comparison.note
     assert len(compare(agent, "mouse", fault="cut-off").runs) == 3
+
+
+def test_a_model_gets_no_credit_for_its_fallbacks_answer():
+    fallback = ModelFallbackMiddleware(spare := ScriptedModel(["Hello."]))
+    agent = Agent(model=ScriptedModel([ValueError("down")]), middleware=[fallback])
+    [row] = evaluate(agent, [{"ask": "Hi", "calls": []}]).rows
+    assert row["problems"] and not spare.requests

@@ -5,11 +5,14 @@ import threading
 import time
 from contextlib import suppress
 
+import openai
 import pytest
+from langchain.agents import create_agent
 from langchain.agents import middleware as mw
 from langchain_core.messages import AIMessage, RemoveMessage, ToolMessage
 from langchain_core.prompts import ChatPromptTemplate
 from langchain_core.tools import tool
+from langchain_openai import ChatOpenAI
 from langgraph.types import interrupt
 
 from callgate import (
@@ -25,6 +28,7 @@ from callgate import (
     policy,
 )
 from callgate.testing import ScriptedModel, call
+from tests.gauntlet.server import Failure
 from tests.middleware.kit import ANN, REFUND, Changing, code_of, heard, look_up, refunder
 
 
@@ -485,3 +489,35 @@ def test_a_refusal_is_one_for_langchains_middleware():
     assert (
         agent_of([], [refusal], fallback, mw.ModelRefusalMiddleware()).run("Hi").output == "Gladly."
     )
+
+
+def test_a_limit_on_calls_does_not_block_the_answer():
+    script = [call("look_up", order="A1"), call("final_answer", value=[1])]
+    agent = agent_of(
+        [look_up], script, mw.ToolCallLimitMiddleware(run_limit=1), output_type=list[int]
+    )
+    assert agent.run("A1?").value == [1]
+
+
+def test_middleware_can_pick_the_providers_own_exceptions(server):
+    url = server.mount(lambda *_: Failure(404, "No such model.")).base_url
+    model = ChatOpenAI(model="gone", base_url=url, api_key="k")
+
+    def fallback():
+        return mw.ModelFallbackMiddleware(
+            ScriptedModel(["Here."]), fallback_on=(openai.NotFoundError,)
+        )
+
+    assert Agent(model=model, middleware=[fallback()]).run("Hi").output == "Here."
+    graph = create_agent(model, [], middleware=[fallback(), GateMiddleware()])
+    assert graph.invoke({"messages": [("user", "Hi")]})["messages"][-1].text == "Here."
+    with pytest.raises(ModelError) as failure:
+        Agent(model=model, middleware=[idle]).run("Hi")
+    assert type(failure.value) is ModelError
+
+
+def test_an_agent_with_no_middleware_does_not_resume_a_redacted_run(paid):
+    agent = agent_of([refunder(paid, approval=True)], [REFUND], mw.PIIMiddleware("email"))
+    run = agent.run("Refund ann@example.com")
+    with pytest.raises(UsageError, match="began with middleware"):
+        agent.replace(middleware=[]).resume(run.id, {"call_1": True})

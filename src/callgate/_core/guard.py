@@ -26,7 +26,7 @@ class _Guard:
         in_a_tool = "callgate_run" in ((options.get("config") or {}).get("configurable") or {})
         if options.get("tool_call_id") is not None or (in_a_chain and not in_a_tool):
             raise UsageError(
-                f"The tool {self.name!r} has rules (approval, authorize or check), and nothing "
+                f"The tool {self.name!r} has rules (approval, authorize, check, once), and nothing "
                 "here applies them, so it did not run. Give it to callgate.Agent, or add "
                 "callgate.GateMiddleware() to create_agent's middleware. "
                 "A test can call tool.invoke(arguments)."

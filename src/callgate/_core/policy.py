@@ -102,7 +102,9 @@ class _Decorator:
         copy = made.model_copy(update={"metadata": {**(made.metadata or {}), _METADATA_KEY: rules}})
         vars(copy)[_METADATA_KEY] = rules  # giving the tool other metadata must not drop its rules
         return (
-            guarded(copy) if rules.approval or rules.authorize or rules.check else unguarded(copy)
+            guarded(copy)
+            if rules.approval or rules.authorize or rules.check or rules.once
+            else unguarded(copy)
         )
 
 

@@ -3,7 +3,12 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from langchain.agents.middleware import AgentMiddleware, TodoListMiddleware, ToolSearchMiddleware
+from langchain.agents.middleware import (
+    AgentMiddleware,
+    ModelFallbackMiddleware,
+    TodoListMiddleware,
+    ToolSearchMiddleware,
+)
 from langchain_core.tools import BaseTool
 
 _STATE_ONLY = (TodoListMiddleware, ToolSearchMiddleware)
@@ -15,10 +20,17 @@ class ChangeTools(AgentMiddleware[Any, Any]):
 
     def __init__(self, change: Callable[[BaseTool], BaseTool], others: Iterable[Any]) -> None:
         self._change = change
-        self._kept = [t for each in others if isinstance(each, _STATE_ONLY) for t in each.tools]
+        own = (t for each in others if isinstance(each, _STATE_ONLY) for t in each.tools)
+        self._kept = [getattr(tool, "func", None) or tool for tool in own]
 
     async def awrap_tool_call(self, request: Any, handler: Any) -> Any:
         tool = request.tool
-        if tool is not None and not any(tool is kept for kept in self._kept):
+        # By its function, as other middleware may pass a copy on.
+        if tool is not None and getattr(tool, "func", tool) not in self._kept:
             request = request.override(tool=self._change(tool))
         return await handler(request)
+
+
+def without_fallback(middleware: Iterable[Any]) -> list[Any]:
+    """A score must be the named model's own."""
+    return [each for each in middleware if not isinstance(each, ModelFallbackMiddleware)]

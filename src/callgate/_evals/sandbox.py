@@ -85,9 +85,13 @@ def detached(agent: Agent, change: Callable[[BaseTool], BaseTool]) -> Agent:
             copies[made] = made
             made.tools = [tool_copy(tool) for tool in original.tools]
             if middleware := original.middleware:
-                from callgate._evals.middleware import ChangeTools  # LangGraph is slow to import
+                # LangGraph is slow to import.
+                from callgate._evals.middleware import ChangeTools, without_fallback
 
-                made.middleware = [*middleware, ChangeTools(tool_copy, middleware)]
+                made.middleware = [
+                    *without_fallback(middleware),
+                    ChangeTools(tool_copy, middleware),
+                ]
         return copies[original]
 
     def tool_copy(original: BaseTool) -> BaseTool:

@@ -169,6 +169,8 @@ class GateMiddleware(AgentMiddleware[GateState, Any]):
         except ValueError as error:
             return for_graph(refusal("INVALID_JSON", str(error)), name, call_id)
         call = self._graph_call(gated, record, arguments, turn, runtime)
+        if runtime.context is None and call.context:  # a resume that left it out
+            runtime = dataclasses.replace(runtime, context=call.context)
         answered = dict(turn.get("answers", {}).get(record, {}))
         earlier = _namesakes(turn["calls"], record, name)
         turnstile = self._turnstiles.setdefault(turn["id"], Turnstile())
@@ -188,8 +190,9 @@ def _turn_id(state: Any, runtime: Any) -> str:
     """Differs for each new input, and stays the same when LangGraph runs a step again."""
     where, messages = runtime.execution_info, state["messages"]
     parent = where.checkpoint_ns.rpartition("|")[0]
-    if ":" in parent:  # a sub-graph, named by the parent's task, which a retry keeps
-        return _digest(where.thread_id, parent)
+    if tasks := [part for part in parent.split("|") if ":" in part]:
+        # A sub-graph. A retry of the parent's task looks like a second call with the same input.
+        return _digest(where.thread_id, tasks, [(m.type, m.content) for m in messages])
     if where.thread_id is not None and messages:
         return _digest(where.thread_id, parent, len(messages), messages[-1].id, messages[-1].text)
     return _digest(where.task_id)

@@ -19,6 +19,7 @@ from callgate._core.schema import Json
 from callgate._errors import ModelError
 from callgate._models.backend import Backend
 from callgate._models.blocks import with_text
+from callgate._models.faults import for_middleware
 from callgate._models.request import Request, choice_of, with_refusal_block
 from callgate._util.background import wait
 
@@ -93,7 +94,7 @@ class _Bound:
         try:
             reply = await self._backend.ask(request, config=config)
         except ModelError as error:  # the graph's own code expects the provider's exceptions
-            raise (error.__cause__ or error) from None
+            raise for_middleware(error) from error.__cause__
         # By its id, a stream knows that it has shown this message already.
         reply.id = original.id
         if blocks := reply.response_metadata.pop("blocks", None):

@@ -96,7 +96,9 @@ class Backend:
                 errors.append(error)
         kinds = TooLongError, TransientError
         telling = (error for kind in kinds for error in errors if isinstance(error, kind))
-        raise reworded(next(telling, errors[-1]), " Then ".join(failures)) from errors[-1].__cause__
+        failure = reworded(next(telling, errors[-1]), " Then ".join(failures))
+        failure.original = attempts.last_error
+        raise failure from errors[-1].__cause__
 
     def _adapter(self, model: BaseChatModel) -> Adapter:
         if not (adapter := self._adapters.get(id(model))):

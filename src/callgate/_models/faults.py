@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from email.utils import parsedate_to_datetime
+from functools import cache
 from typing import Any
 
 from langchain_core import exceptions as langchain
@@ -241,6 +242,26 @@ def reworded(fault: ModelError, message: str) -> ModelError:
     if isinstance(fault, TooLongError):
         return ContextTooLongError(message, limit=getattr(fault, "limit", None))
     return ModelError(message)
+
+
+def for_middleware(fault: ModelError) -> ModelError:
+    """In our words, but also of the model's own class, by which middleware picks what to catch."""
+    original = fault.original
+    if original is None or isinstance(original, ModelError):
+        return fault
+    try:
+        kinds: Any = type(fault), type(original)
+        both: ModelError = Exception.__new__(_both(*kinds))
+    except TypeError:  # a class that allows no such mix
+        return fault
+    vars(both).update(vars(original) | vars(fault), plain=fault)
+    both.args = fault.args
+    return both
+
+
+@cache
+def _both(ours: type, theirs: type) -> Any:
+    return type(ours.__name__, (ours, theirs), {"__str__": Exception.__str__})
 
 
 def bad_call(problem: str, said: str = "") -> MistakeError:

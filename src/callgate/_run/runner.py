@@ -32,6 +32,7 @@ from callgate._run.progress import Progress
 from callgate._run.prompt import as_template, unfilled
 from callgate._run.rounds import Delegate
 from callgate._run.settings import Settings
+from callgate._run.window import MIDDLEWARE
 from callgate._util.background import call_hook
 from callgate._util.logs import log_exception
 
@@ -133,6 +134,11 @@ class Runner:
             if saved.has_ended:
                 return run_view(saved)
             _check_resumable(saved, caller)
+            if not self.middleware and (saved.window or {}).get("basis", [""])[0] == MIDDLEWARE:
+                raise UsageError(
+                    "This run began with middleware, which may have redacted what the model sees. "
+                    "Resume it with an agent that has that middleware."
+                )
             self.parts()
             if leased := await acquire(self.ledger(caller), run_id):
                 return self.activate(leased, caller)

@@ -14,6 +14,8 @@ from callgate._core.results import shortened
 
 Turn: TypeAlias = list[BaseMessage]
 
+MIDDLEWARE = "middleware"
+"""Begins the `basis` of a window that a graph with middleware has kept."""
 _SHORTEST_RESULT = 400
 _SMALLEST_STEP = 1024  # tokens: providers cache no shorter beginning
 _TURNS_BETWEEN_CUTS = 11

@@ -6,7 +6,7 @@ waits for all of them, since none may start while one needs a decision.
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from copy import deepcopy
 from dataclasses import replace
@@ -124,9 +124,15 @@ class Calls:
             raise call.result.error  # for middleware that retries a read, or words its errors
         return self._output(call)
 
-    async def close(self, calls: Iterable[SavedCall], messages: Iterable[Any]) -> None:
+    async def close(self, calls: Iterable[SavedCall], messages: Sequence[Any]) -> None:
         """End those that never came, with the result that middleware wrote for them, if any."""
-        if left := [call for call in calls if call.result is None]:
+        left = [call for call in calls if call.result is None]
+        answers = [c for c in left if c.name == FINAL_ANSWER and self._run.saved.output_type]
+        if answers and messages:  # it is no tool, so a limit on calls does not keep it back
+            self._rounds.append(own := Round(self._run, self._notes.tool_choice))
+            await own.take_over(answers, self._notes.unreadable)
+            await asyncio.gather(*map(own.finish, answers))
+        if left := [call for call in left if call.result is None]:
             given = _results(messages)
             for call in left:
                 call.end(_given_by_middleware(given[call.id]) if call.id in given else _SKIPPED)

@@ -101,8 +101,8 @@ class Engine:
             if result.get("__interrupt__"):
                 raise UsageError("interrupt() cannot pause an Agent. Use @policy(approval=True).")
             await progress.finish(result["messages"])
-        except (ModelError, StoreError, LeaseLostError):
-            raise
+        except (ModelError, StoreError, LeaseLostError) as error:
+            raise getattr(error, "plain", error) from error.__cause__
         except Exception as error:
             if not isinstance(error, Stop) and not limit.expired():
                 said = without_secrets(f"{type(error).__name__}: {error}", run.context)

@@ -7,9 +7,7 @@ from callgate._core.results import INTERRUPTED
 from callgate._core.view import answering_call, result_message
 from callgate._run.conversation import as_turn, runs_before, turns_of
 from callgate._run.middleware.checkpoints import GraphState, Notes
-from callgate._run.window import as_if_grown, within
-
-_BASIS = "middleware"
+from callgate._run.window import MIDDLEWARE, as_if_grown, within
 
 
 def beginning(
@@ -19,7 +17,7 @@ def beginning(
     state, turns = GraphState(), turns_of(run.variables.get("chat_history", ()))
     for n, earlier in enumerate(runs_before(ledger, run) if run.conversation is not None else ()):
         basis = (earlier.window or {}).get("basis", [None])
-        if earlier.window and not n and basis == [_BASIS, model]:
+        if earlier.window and not n and basis == [MIDDLEWARE, model]:
             refused = earlier.window["refused"]
         found = GraphState(ledger.state(earlier.id))
         if earlier.reason == "refusal":
@@ -28,10 +26,10 @@ def beginning(
             state, turns = found, [*turns_of(_completed(found, earlier)), *turns]
             break
         # What never got past the middleware must not reach the model as history.
-        elif basis[0] != _BASIS and len(earlier.messages) > 1:
+        elif basis[0] != MIDDLEWARE and len(earlier.messages) > 1:
             turns.insert(0, as_turn(earlier))
     state.notes, state.writes = Notes(), {}
-    run.window = {"basis": [_BASIS, model], "refused": refused, "turns": 0}
+    run.window = {"basis": [MIDDLEWARE, model], "refused": refused, "turns": 0}
     room = min(filter(None, (most, refused and refused * 3 // 4)), default=None)
     kept = as_if_grown(turns, room) if run.conversation is None else within(turns[::-1], room)
     return state, [message for turn in kept for message in turn]

@@ -25,10 +25,11 @@ from callgate._core.output import FINAL_ANSWER
 from callgate._core.records import Reason, Status
 from callgate._core.schema import Json, definition
 from callgate._core.view import transcript
-from callgate._errors import MiddlewareError, UsageError
+from callgate._errors import MiddlewareError, ModelError, UsageError
 from callgate._gate.gate import Gate
 from callgate._models.backend import Backend
 from callgate._models.blocks import with_text
+from callgate._models.faults import for_middleware
 from callgate._models.request import choice_of, name_of, remarks, with_refusal_block
 from callgate._run.active import ActiveRun
 from callgate._run.conversation import turns_of
@@ -161,6 +162,8 @@ class GraphProgress(Progress):
             ambient = var_child_runnable_config.set(config | {"callbacks": callbacks})
             try:
                 reply = await self._ask(asked, callbacks, self._listener)
+            except ModelError as error:
+                raise for_middleware(error) from error.__cause__
             finally:
                 var_child_runnable_config.reset(ambient)
         if reply is None:
