@@ -27,7 +27,12 @@ def start(
     progress: Callable[[str], None],
 ) -> list[str]:
     """Import these addresses, and follow them in place of any others. Returns the report."""
+    with reading() as db:
+        before = followed.current(db)
     report = _read(Feed(addresses, options, ""), dry_run=dry_run, retire=retire, progress=progress)
+    if before and (dropped := sorted(set(before.addresses) - set(addresses))):
+        hosts = ", ".join(map(host_of, dropped))
+        report.append(f"It replaces the feed at {hosts}. To follow both, give them in one command.")
     again = f"`serve` reads it again every {REREAD_SECONDS // 60} minutes, until `disconnect`."
     return report if dry_run else [*report, again]
 

@@ -103,7 +103,7 @@ def _packed(stored: Stored) -> bytes:
         return {"array": [len(numbers) - len(each), len(numbers)]}
 
     text = json.dumps(stored, default=place, ensure_ascii=False).encode()
-    return len(text).to_bytes(8) + text + numbers.tobytes()
+    return b"".join((len(text).to_bytes(8), text, numbers))
 
 
 def _unpacked(data: bytes) -> Stored:

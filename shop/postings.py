@@ -22,7 +22,7 @@ class Postings:
 
     @staticmethod
     def build(texts: Iterable[tuple[int, Iterable[str]]]) -> Stored:
-        found: dict[str, list[int]] = defaultdict(list)
+        found: dict[str, array[int]] = defaultdict(lambda: array("i"))
         for position, text in texts:
             for word in text:
                 found[word].append(position)

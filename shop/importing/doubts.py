@@ -3,29 +3,36 @@
 import re
 
 from shop.database import ShopError
-from shop.importing import values
 from shop.importing.cells import Row, cell
 from shop.importing.formats import PLAIN
-from shop.importing.layouts import Layout, plain
+from shop.importing.layouts import Layout, Options, plain
+from shop.importing.terms import CURRENCY
 from shop.text import one_line, shorten
 
 ABOUT_A_SALE = re.compile(r"\b(promo\w*|rabat\w*|znizk\w+|wyprzed\w+|discount\w*|sale|special)\b")
 _CHANGES_A_PRICE = re.compile(
-    r"\b(surcharge|upcharge|supplement|extra|additional|adjust\w+|modifier|fees?|deposit|reduction"
-    r"|doplat\w+|kaucj\w+|obnizk\w+|przecen\w+|prices?|cen[ay]|\w*preis|prix|prezzo|precio)\b"
+    r"\b(surcharge|upcharge|supplement|extra|additional|adjust\w+|modifier|difference|fees?|deposit"
+    r"|reduction|doplat\w+|kaucj\w+|obnizk\w+|przecen\w+|aufpreis)\b"
 )
+_A_PRICE = re.compile(r"\b(prices?|cen[ay]|\w*preis|prix|prezzo|precio)\b")
 _OF_VARIANTS = re.compile(r"\b(variants?|variations?|options?|warian\w+|opcj\w+|kombinacj\w+)\b")
-# A shop's own figures, and those that it shows only for comparison.
-_NOT_CHARGED = re.compile(
-    r"\b(cost|purchase|buy\w*|wholesale|trade|supplier|msrp|rrp|list|compare|lowest|ship\w+"
-    r"|delivery|net|tax|vat|zakup\w*|hurt\w*|dostaw\w+|wysyl\w+|katalog\w+|suger\w+|najnizsz\w+"
-    r"|netto|per (k?g|m?l|100)|za (k?g|m?l|100))\b"
+# What the shop itself pays, or charges apart from the product.
+_OTHER_DEALINGS = re.compile(
+    r"\b(purchase|buy\w*|wholesale|trade|supplier|ship\w+|delivery|zakup\w*|hurt\w*|dostaw\w+"
+    r"|wysyl\w+)\b"
 )
-_READ_ELSEWHERE = re.compile(
+_FOR_COMPARISON = re.compile(
+    r"\b(cost|msrp|rrp|list|compare|lowest|net|tax|vat|katalog\w+|suger\w+|najnizsz\w+|netto"
+    r"|(per|za) (k?g|m?l|100))\b"
+)
+# Such a column is unread only because a better one is there, or the owner said so.
+_KNOWN = re.compile(
     "|".join(
-        PLAIN.columns[name].replace(", ", "|") for name in ("price", "old_price", "sale_price")
+        PLAIN.columns[name].replace(", ", "|")
+        for name in ("price", "old_price", "sale_price", "discount_percent")
     )
 )
+_AMOUNT = re.compile(r"\D{0,8}\d[\d ,]*(\.\d*)?(,\d*)?\D{0,4}|.*\d ?%.*")
 _VARIANTS_BELOW = (
     "the next row has its code and no name, and may be a variant at another price."
     " Name the column that tells them apart with --map options=HEADER"
@@ -35,7 +42,7 @@ _VARIANTS_BELOW = (
 class Doubts:
     """Is shown every row of a table, in order."""
 
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: Layout, options: Options) -> None:
         self._layout = layout
         self._unknown = layout.format is PLAIN
         read = {i for found in layout.columns.values() for i in found} | layout.ignored
@@ -43,10 +50,13 @@ class Doubts:
         self._watched: dict[int, bool] = {}
         """The unread columns that may bear on a price, and whether they do so by a figure."""
         for i, name in names.items() if self._unknown else ():
-            if _NOT_CHARGED.search(name) or _READ_ELSEWHERE.fullmatch(name):
+            if _OTHER_DEALINGS.search(name) or _KNOWN.fullmatch(name):
                 continue
             if ABOUT_A_SALE.search(name) or _CHANGES_A_PRICE.search(name):
                 self._watched[i] = True
+            elif _A_PRICE.search(name):
+                if "price" not in options.mapping and not _FOR_COMPARISON.search(name):
+                    self._watched[i] = True
             elif _OF_VARIANTS.search(name) and "options" not in layout.columns:
                 self._watched[i] = False
         self._filled: list[int] = []
@@ -80,6 +90,7 @@ class Doubts:
 
 
 def _is_figure(text: str) -> bool:
-    """A short cell with a number other than 0, such as "15%", "+5.00" or "[ADD]5"."""
-    short = len(text) < 40 and not values.web_address(text)
-    return short and bool(re.search("[1-9]", text))
+    """An amount other than 0, such as "15%", "+5.00" or "[ADD]5", and not "2 pockets"."""
+    if len(text) > 100 or not re.search("[1-9]", text):
+        return False
+    return bool(_AMOUNT.fullmatch(text) or CURRENCY.search(text))

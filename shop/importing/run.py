@@ -83,7 +83,7 @@ def _save(
             followed.check(db, feed)
         counts: dict[str, Counter[str]] = {}
         if of_products or of_stock:
-            replaced = followed.keys(db) if feed else set()
+            replaced = followed.keys(db) if feed and of_products else set()
             counts["Products"] = save_products(
                 db, found, of_stock, spool, retire=retire, replaced=replaced
             )

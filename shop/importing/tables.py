@@ -129,7 +129,7 @@ class Table:
         typed = sheet.separator == "," and (self.format is PLAIN or self.format.of_orders)
         priced = [layout.columns[name][0] for name in MONEY if typed and name in layout.columns]
         splits = [Splits(layout, column) for column in priced]
-        doubts = Doubts(layout)
+        doubts = Doubts(layout, self.options)
         rows: list[Row] = []
         widths: list[int] = []
         body = islice(sheet.rows, layout.height, None)

@@ -120,6 +120,15 @@ def test_a_followed_feed_changes_and_retires_only_its_own_products(any_shop, web
     assert following.reread() is None and any_shop.price("cup") == "6.00"
 
 
+def test_a_new_address_replaces_the_followed_one_unless_both_are_given(shop, web):
+    web.pages = {"/a": offers(Cup=5), "/b": offers(Jug=7)}
+    shop.command("import", f"{web.url}/a")
+    assert "It replaces the feed" in shop.command("import", f"{web.url}/b").stdout
+    assert shop.lacks("cup")
+    assert "replaces" not in shop.command("import", f"{web.url}/a", f"{web.url}/b").stdout
+    assert (shop.price("cup"), shop.price("jug")) == ("5.00", "7.00")
+
+
 def test_serve_rereads_an_address_with_its_options(shop, web):
     web.pages["/list"] = b"Co;Cena\nKubek;5"
     assert shop.command("import", f"{web.url}/list", "--map", "name=Co").exit_code == 0

@@ -5,7 +5,12 @@ import pytest
 
 @pytest.mark.parametrize(
     ("header", "cell"),
-    [("Surcharge", "5"), ("Dopłata", "5,00"), ("Discount", "10%"), ("Price adjustment", "+2")],
+    [
+        ("Extra cost", "5"),
+        ("Dopłata netto", "5,00"),
+        ("Promocja", "-10% do końca roku"),
+        ("Variant price", "35"),
+    ],
 )
 def test_an_unread_column_that_may_change_a_price(shop, header, cell):
     text = f"Name;Price;{header}\nCup;20;\nJug;30;{cell}"
@@ -17,6 +22,19 @@ def test_an_unread_column_that_may_change_a_price(shop, header, cell):
 
 def test_a_shops_own_figures_raise_no_doubt(shop):
     shop.load("Name;Price;Cost price;Cena hurtowa;MSRP price;Cena netto\nCup;20;1;2;30;16")
+    assert shop.price("cup") == "20.00"
+
+
+@pytest.mark.parametrize(
+    ("text", "flags"),
+    [
+        ("Name;Price;Special features;Additional info\nCup;20;2 handles;since 1.2.2020", []),
+        ("Name;Cena A;Cena B\nCup;20;15", ["--map=price=Cena A"]),
+        ("Name;Price;Discount %\nCup;20;15", ["--map=discount_percent="]),
+    ],
+)
+def test_nor_does_a_column_of_words_or_one_that_the_owner_passed_over(shop, text, flags):
+    shop.load(text, *flags)
     assert shop.price("cup") == "20.00"
 
 
