@@ -6,7 +6,7 @@ from pathlib import Path
 if __name__ == "__main__":  # run by path, so `tools` and `prompts` are one folder up
     sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
-from callgate import Agent, Store, cli
+from callgate import Agent, Limits, Store, cli
 from prompts.shop import LOOKUPS, PROMPT
 from prompts.shop_sentences import SENTENCES
 from shop import commands, live_commands
@@ -18,6 +18,7 @@ agent = Agent(
     prompt=PROMPT,
     name="shop",
     store=Store.from_env(),
+    limits=Limits(history_tokens=8000),  # or else each turn of a long chat would cost more
     metadata={"local_sentences": SENTENCES, "local_lookups": LOOKUPS},
     on_stop=hand_off_stopped_run,
     on_forget=forget_tickets,

@@ -4,13 +4,15 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from shop.database import ShopError, writing
+from shop.database import ShopError, reading, writing
 from shop.schema import cancellations, notices, orders, tickets
 
 
-def tickets_of(db: sa.Connection, *which: sa.ColumnElement[bool]) -> list[dict[str, Any]]:
-    columns = [column for column in tickets.c if column.name != "call_key"]
-    query = sa.select(*columns).where(*which).order_by(tickets.c.id)
+def tickets_of(
+    db: sa.Connection, *which: sa.ColumnElement[bool], start: int = 0, limit: int | None = None
+) -> list[dict[str, Any]]:
+    columns = [column for column in tickets.c if column.name not in ("call_key", "origin")]
+    query = sa.select(*columns).where(*which).order_by(tickets.c.id).offset(start).limit(limit)
     return list(map(dict, db.execute(query).mappings()))
 
 
@@ -29,6 +31,16 @@ def cancellations_of(db: sa.Connection, *which: sa.ColumnElement[bool]) -> list[
         .order_by(c.created_at)
     )
     return list(map(dict, db.execute(query).mappings()))
+
+
+def page(start: int, limit: int | None) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
+    """Some of the tickets, and where those run out, of the cancellations."""
+    with reading() as db:
+        found = tickets_of(db, start=start, limit=limit)
+        if len(found) == limit:
+            return found, []
+        start = max(0, start - (db.scalar(sa.select(sa.func.count(tickets.c.id))) or 0))
+        return found, cancellations_of(db)[start:][: limit and limit - len(found)]
 
 
 def close_tickets(numbers: list[int]) -> None:

@@ -55,6 +55,17 @@ def deliver(*, early: bool = False, seconds: float = SEND_SECONDS) -> list[str]:
     return failures
 
 
+def alert(text: str) -> None:
+    """Pass one of the service's warnings on. It asks again if this raises."""
+    for channel in _channels():
+        send = _mail if channel == "email" else _post
+        send(uuid4().hex, "warning", {"text": text})
+
+
+def _text(event: str, row: dict[str, Any]) -> str:
+    return str(row["text"]) if event == "warning" else as_text(row)
+
+
 def _channels() -> list[str]:
     return [channel for channel, setting in _SETTINGS.items() if os.environ.get(setting)]
 
@@ -99,7 +110,7 @@ def _post(notice_id: str, event: str, row: dict[str, Any]) -> None:
     import httpx2
 
     # Chat services show `text`, and read <...> in it as a mention or a link.
-    text = as_text(row).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    text = _text(event, row).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
     message = {"id": notice_id, "event": event, "text": text, event: row}
     body = json.dumps(message, default="{:%FT%TZ}".format).encode()
     headers = {"Content-Type": "application/json"}
@@ -118,5 +129,5 @@ def _mail(notice_id: str, event: str, row: dict[str, Any]) -> None:
     owner = os.environ["SHOP_NOTIFY_EMAIL"]
     if not (mailer := Mailer.from_env(sender=owner.split(",")[0])):
         raise ShopError("CALLGATE_SMTP_URL is not set.")
-    subject = f"Shop assistant: {event} {row.get('id') or row['order_id']}"
-    mailer.send(owner, subject, as_text(row), key=notice_id, timeout=SEND_SECONDS)
+    subject = f"Shop assistant: {event} {row.get('id') or row.get('order_id', '')}".strip()
+    mailer.send(owner, subject, _text(event, row), key=notice_id, timeout=SEND_SECONDS)

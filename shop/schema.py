@@ -6,7 +6,7 @@ from decimal import Decimal
 
 import sqlalchemy as sa
 
-REVISION = "shop_0004"
+REVISION = "shop_0005"
 VERSION_TABLE = "shop_alembic_version"  # the run store may share the database
 
 
@@ -168,6 +168,7 @@ tickets = sa.Table(
     sa.Column("user", sa.Text),  # as the run store spells the customer
     sa.Column("conversation", sa.Text),
     sa.Column("run_id", sa.Text),
+    sa.Column("origin", sa.Text),  # the service's digest of a guest's address and the day
     sqlite_autoincrement=True,  # a closed ticket's number is not used again
 )
 

@@ -6,8 +6,8 @@ from typing import Any
 from callgate import Call, Card, InboxItem, Site, Source
 from shop import changes, following, indexing, notices
 from shop.customers import identify
-from shop.database import ShopError, reading
-from shop.inbox import cancellations_of, close_tickets, tickets_of
+from shop.database import ShopError
+from shop.inbox import close_tickets, page
 from shop.sync import catch_up, check_keys, keep_fresh
 from shop.tickets import adopt_tickets
 from shop.wording import in_both, items, money, say
@@ -72,9 +72,8 @@ def _order(order: dict[str, Any], language: str) -> Card:
     )
 
 
-def inbox() -> list[InboxItem]:
-    with reading() as db:
-        tickets, cancellations = tickets_of(db), cancellations_of(db)
+def inbox(start: int = 0, limit: int | None = None) -> list[InboxItem]:
+    tickets, cancellations = page(start, limit)
     return [
         InboxItem(
             id=f"ticket:{row['id']}",
@@ -141,6 +140,7 @@ SITE = Site(
     adopt=adopt_tickets,
     check=check_keys,
     hooks={"changes": changes.receive},
+    alert=notices.alert,
     jobs={
         keep_fresh: SYNC_SECONDS,
         notices.deliver: NOTICE_SECONDS,

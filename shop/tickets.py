@@ -1,7 +1,7 @@
 """Filing tickets for the staff, and moving or deleting a customer's."""
 
 from collections.abc import Mapping
-from datetime import UTC, date, datetime, time
+from datetime import UTC, date, datetime, time, timedelta
 from typing import Any, Literal
 
 import sqlalchemy as sa
@@ -10,12 +10,15 @@ from langchain_core.runnables import RunnableConfig
 from callgate import Run, context, conversation_id, idempotency_key, run_id
 from shop import inbox, notices
 from shop.customers import customer, email_of, unverified
-from shop.database import erase_deleted, reading, utc_now, writing
+from shop.database import ShopError, erase_deleted, reading, utc_now, writing
 from shop.schema import tickets
 from shop.text import one_line, shorten
 
 SUMMARY_CHARS = 2000
 TICKET_CHARS = 10 * SUMMARY_CHARS
+HAND_OFFS_A_DAY = 5
+"""Open ones, for a customer or for all the guests at one address."""
+_ADDITIONS_TOLD = 3
 
 Kind = Literal["hand_off", "return", "cancellation"]
 
@@ -88,6 +91,14 @@ def _count(rows: list[Any], noun: str) -> str:
     return f"{len(rows)} {noun}{'' if len(rows) == 1 else 's'}"
 
 
+def _refuse_flood(db: sa.Connection, who: str | None, origin: str | None) -> None:
+    t = tickets.c
+    sender = t.origin == origin if origin else t.customer == who if who else sa.false()
+    recent = t.kind == "hand_off", t.created_at > utc_now() - timedelta(days=1)
+    if (db.scalar(sa.select(sa.func.count(t.id)).where(sender, *recent)) or 0) >= HAND_OFFS_A_DAY:
+        raise ShopError("No ticket was filed: too many of today's are still open. Try tomorrow.")
+
+
 def _file(
     summary: str,
     caller: Mapping[str, Any],
@@ -122,10 +133,16 @@ def _file(
             ticket: dict[str, Any] = old | {"summary": text, "contact": contact or old["contact"]}
             if ticket == old:
                 return ticket
+            is_news = len(lines) <= 1 + _ADDITIONS_TOLD or (contact and not old["contact"])
             changes = {name: ticket[name] for name in ("summary", "contact")}
             db.execute(tickets.update().where(t.id == old["id"]).values(changes))
+            if not is_news:  # the owner knows of it, and staff will read it
+                return ticket
         else:
+            if kind == "hand_off":
+                _refuse_flood(db, who, caller.get("origin"))
             new = tickets.insert().values(
+                origin=caller.get("origin"),
                 call_key=call_key,
                 customer=who,
                 summary=summary,

@@ -7,16 +7,17 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import partial
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from langchain_core.messages import BaseMessage, convert_to_openai_messages
 from langchain_core.tools import BaseTool
 
 from callgate._core.arguments import InvalidArgumentsError, validator
-from callgate._core.ledger import RunExistsError, SavedCall, SavedRun
+from callgate._core.ledger import LeaseLostError, RunExistsError, SavedCall, SavedRun
 from callgate._core.monitoring import FLAGGED_ABOVE
 from callgate._core.output import FINAL_ANSWER
 from callgate._core.patterns import is_checkable
@@ -28,22 +29,39 @@ from callgate._models.backend import PACER, Backend
 from callgate._models.faults import LONGEST_WAIT, TransientError
 from callgate._models.request import Pacer, Request
 from callgate._run.caller import Caller, Watcher
+from callgate._run.conversation import close
 from callgate._run.prompt import as_template
 from callgate._run.question import Options, new_run
 from callgate._run.subagent import SubAgent
-from callgate._store.desk import Allowance, Desk, Note, as_of_now
-from callgate._store.memory_desk import MemoryDesk
-from callgate._util.background import wait
+from callgate._store.record import (
+    Allowance,
+    Answer,
+    Conversation,
+    Entry,
+    History,
+    Job,
+    Reply,
+    State,
+    adopted,
+    served_run_id,
+)
+from callgate._util.background import in_thread, wait
 
 if TYPE_CHECKING:
     from callgate._agent import Agent
+    from callgate._store.conversations import Conversations
+    from callgate._store.counters import Counters
     from callgate._store.store import Store
+    from callgate._store.turns import Turns
+
+T = TypeVar("T")
 
 # Names that are passed on as they are: for tools and schemas, for runs, and for the service.
 __all__ = ["FINAL_ANSWER", "Json", "Policy", "definition", "policy_of"]
 __all__ += ["flattened", "is_checkable", "mended"]
 __all__ += ["FLAGGED_ABOVE", "LONGEST_WAIT", "Options", "TransientError", "as_template"]
-__all__ += ["Allowance", "Context", "Desk", "Note", "as_of_now", "user_of"]
+__all__ += ["Allowance", "Answer", "Context", "Conversation", "Entry", "History", "Job", "Reply"]
+__all__ += ["State", "adopted", "served_run_id", "user_of"]
 
 
 # Tools and models
@@ -176,12 +194,64 @@ class _Recorder(Watcher):
         )
 
 
+# The record of conversations
+
+
+@dataclass(frozen=True)
+class Record:
+    """An agent's conversations. The methods of its parts block, so they go through `ask`."""
+
+    conversations: Conversations
+    turns: Turns
+    counters: Counters
+    store: Store
+    is_temporary: bool
+    """Whether it is in this process's memory, where nothing waits and no other worker looks."""
+
+    async def ask(self, work: Callable[..., T], *arguments: Any, **options: Any) -> T:
+        call = partial(work, *arguments, **options)
+        return call() if self.is_temporary else await in_thread(call)
+
+    def close_run(self, run_id: str) -> bool:
+        """Interrupt a run for good. `False` if a worker is on it."""
+        ledger = self.store._ledger
+        return bool(close(ledger, run_id) or not ledger.load(run_id))
+
+    def fail_run(self, run_id: str) -> None:
+        """Leave a suspended run to be tried again by its user, and not by the next worker."""
+        ledger = self.store._ledger
+        if run := ledger.acquire(run_id):
+            try:
+                if run.status == "running":
+                    run.set_status("failed")
+                with suppress(LeaseLostError):
+                    ledger.save(run, release=True)
+            finally:
+                ledger.let_go(run)
+
+    def sweep(self) -> None:
+        self.counters.sweep()
+        if self.is_temporary:
+            cast(Any, self.store).prune()
+
+
+def record_of(agent: Agent) -> Record:
+    """An agent with no store gets one in memory, in place of the runs that it kept there."""
+    if (store := agent.store) is None:
+        from callgate._store.temporary import TemporaryLedger, TemporaryStore
+
+        if not isinstance(agent._memory, TemporaryLedger):
+            agent._memory = cast(Any, TemporaryStore()._ledger)
+        store = cast(TemporaryLedger, agent._memory).store
+    return Record(*store._record(agent.name), store, is_temporary=agent.store is None)
+
+
+def is_embedded(agent: Agent) -> bool:
+    """Whether the model runs on this machine's CPU, where replies wait for each other."""
+    return hasattr(type(agent._runner().parts()[0].first_model), "warm")
+
+
 # Reading a store
-
-
-def desk_of(agent: Agent) -> Desk:
-    """The agent's conversations and counters, in its store or in memory."""
-    return MemoryDesk(agent._memory) if agent.store is None else agent.store._desk()
 
 
 def find_run(store: Store, run_id: str, **which: str | None) -> Run:

@@ -23,7 +23,10 @@ KIOSK = str(Path(__file__).with_name("kiosk.py"))
 EVENT = TypeAdapter(Event)
 
 http = httpx2.Client(
-    trust_env=False, verify=False, timeout=90, limits=httpx2.Limits(max_keepalive_connections=0)
+    trust_env=False,
+    verify=False,
+    timeout=90,
+    limits=httpx2.Limits(max_keepalive_connections=0),
 )
 
 

@@ -105,7 +105,11 @@ def mailbox(monkeypatch):
     from aiosmtpd.controller import Controller
 
     class Mailbox(list):
+        is_full = False
+
         async def handle_DATA(self, server, session, envelope):  # noqa: N802
+            if self.is_full:
+                return "452 Try later"
             self.append(message_from_bytes(envelope.content, policy=policy.default))
             return "250 OK"
 

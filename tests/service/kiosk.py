@@ -25,6 +25,8 @@ class Clerk(BaseChatModel):
     model_name: str = "clerk"
     heard: list = []  # noqa: RUF012 - a Pydantic field
     broken: bool = False
+    seconds: float = 0
+    """How long it is silent before each reply."""
 
     @property
     def _llm_type(self):
@@ -53,6 +55,7 @@ class Clerk(BaseChatModel):
         return ChatResult(generations=[ChatGeneration(message=reply)])
 
     async def _astream(self, messages, stop=None, run_manager=None, **options):
+        await asyncio.sleep(self.seconds)
         text, calls = self._reply(messages)
         for word in re.findall(r"\S+\s*", text):
             yield ChatGenerationChunk(message=AIMessageChunk(word))

@@ -13,8 +13,9 @@ from callgate import Site, UsageError, asgi
 from tests.service.clients import SECRET, Person, answer, http, token, user_message
 from tests.service.conftest import everywhere
 
-STAFF_READS = ["conversations", "conversation", "pending", "inbox", "stats"]
+STAFF_READS = ["conversations", "conversation", "queue", "pending", "inbox", "stats"]
 STAFF_WRITES = ["decide", "takeover", "reply", "inbox/close", "forget"]
+STAFF_WRITES += ["close", "assign", "read", "note"]
 
 
 def test_a_token_must_be_signed_by_the_secret_name_a_user_and_expire(url, kiosk):
@@ -219,3 +220,15 @@ def test_codes_go_to_one_mailbox_and_not_too_often(mailbox, url):
     assert set(statuses("ann", "a@example.com, b@example.com", "a@example.com\nBcc: b")) == {400}
     assert statuses(*["ann@example.com"] * 3, "ANN@example.com") == [200, 200, 200, 429]
     assert len(mailbox) == 3
+
+
+def test_neither_a_stranger_nor_a_mail_servers_refusals_lock_a_mailbox(mailbox, url):
+    def ask(address):
+        body, headers = {"email": "ann@example.com"}, {"X-Forwarded-For": address}
+        return http.post(f"{url}/sign-in/code", json=body, headers=headers).status_code
+
+    assert [ask("192.0.2.1") for _ in range(4)] == [200, 200, 200, 429]
+    mailbox.is_full = True
+    assert [ask("192.0.2.2") for _ in range(4)] == [502] * 4
+    mailbox.is_full = False
+    assert ask("192.0.2.2") == 200

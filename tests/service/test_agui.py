@@ -110,8 +110,6 @@ def test_a_run_outlives_its_connection_and_another_worker_tells_its_end(serve, k
     Person(serve()).say_and_leave("hold on")
     until(lambda: kiosk.holding)
     elsewhere = Person(serve())
-    assert (busy := elsewhere.say("Hello?")).status == 409
-    assert busy.code == "answering"
 
     with ThreadPoolExecutor() as pool:
         rejoined = pool.submit(elsewhere.reload)

@@ -45,6 +45,28 @@ def test_the_page_says_what_it_does_and_rejoins_after_a_reload(serve, new_page, 
     assert all(address.startswith(f"{root}/help") for address in page.requested)
 
 
+def test_a_message_typed_during_an_answer_outlasts_a_reload_and_stop(url, new_page, kiosk):
+    page = new_page(url)
+    say(page, "hold on")
+    until(lambda: kiosk.holding)
+    say(page, "And then?")
+    expect(bubbles(page)).to_have_text(["You: hold on", "You: And then?"])
+
+    page.reload()
+    expect(bubbles(page)).to_have_text(["You: hold on", "You: And then?"])
+    page.get_by_role("button", name="Stop").click()
+
+    expect(bubbles(page)).to_contain_text(
+        ["hold on", "was stopped", "And then?", "said: And then?"]
+    )
+    expect(page.get_by_role("button", name="Stop")).to_be_hidden()
+    page.get_by_role("button", name="New conversation").click()
+    expect(bubbles(page)).to_have_count(0)
+    page.get_by_role("button", name="Earlier conversations").click()
+    page.get_by_role("button", name="hold on").click()
+    expect(bubbles(page)).to_have_count(4)
+
+
 def test_text_stays_text_and_only_a_cards_web_address_is_a_link(url, new_page):
     page = new_page(url)
 

@@ -126,3 +126,57 @@ def test_health_fails_while_a_frozen_writer_holds_the_store(kiosk, tmp_path):
             assert http.get(f"{url}/healthz").status_code == 503
 
         until(lambda: http.get(f"{url}/healthz").status_code == 200)
+
+
+def visitor(url, name, address, **claims):
+    person = Person(url, name, **claims)
+    person.headers["X-Forwarded-For"] = address
+    return person
+
+
+def answers_until_refused(person):
+    return next(n for n in range(99) if person.say("Hello").code == "share_spent")
+
+
+def test_no_visitor_no_address_and_not_all_the_guests_can_spend_the_day(serve):
+    url = serve(DAILY_COST=2)  # a reply costs $0.10
+
+    def guests_at(address):
+        guests = (visitor(url, f"{address} {n}", address, guest=True) for n in range(4))
+        return list(map(answers_until_refused, guests))
+
+    assert guests_at("192.0.2.1") == guests_at("192.0.2.2") == [2, 2, 1, 0]
+    assert guests_at("192.0.2.3") == [2, 0, 0, 0]
+    customers = [visitor(url, name, "192.0.2.1") for name in "abcd"]
+    assert list(map(answers_until_refused, customers)) == [2, 2, 1, 0]
+    assert visitor(url, "e", "192.0.2.4").say("Hello").texts == ["You said: Hello"]
+
+
+def test_the_owner_is_told_once_before_the_day_is_spent(serve, kiosk):
+    told = []
+    url = serve(site=kiosk.site(alert=told.append), DAILY_COST=0.6)
+
+    assert [Person(url, name).say("Hello").code for name in "abcde"] == [None] * 5
+
+    assert "83% of today's limit" in until(lambda: told)[0]
+    assert [Person(url, name).say("Hello").code for name in "fg"] == [None, "spent"]
+    assert len(told) == 1
+
+
+def test_a_visitors_reloads_and_requests_for_a_person_are_limited(serve):
+    url = serve(READ_RATE=2)
+    ann = Person(url)
+
+    assert 429 in [ann.reload().status for _ in range(5)]
+    assert Person(url, "bob").reload().status == 200
+    asked = [ann.post("/person", conversation=str(n), text="Help").status_code for n in range(6)]
+    assert asked == [200] * 5 + [429]
+
+
+def test_health_fails_while_no_run_can_start(serve, kiosk):
+    url = serve(RUNS_AT_ONCE=1)
+    Person(url).say_and_leave("hold on")
+
+    assert http.get(f"{url}/healthz").status_code == 503
+    kiosk.release()
+    until(lambda: http.get(f"{url}/healthz").status_code == 200)

@@ -11,9 +11,11 @@ import pytest
 from aiosmtpd.controller import Controller
 
 from agents.shop import agent
-from callgate import Limits, Store, StoreError
+from callgate import Limits, Store, StoreError, asgi
 from callgate.testing import ScriptedModel, call
 from shop import notices
+from shop.site import SITE
+from tests.service.clients import SECRET, Person, serving
 
 DEMO = "demo@example.com"
 
@@ -204,3 +206,31 @@ def test_mail_waits_for_its_server_and_a_closed_ticket_is_not_sent(shop, mail, w
     assert (message["To"], message["Bcc"]) == ("owner@example.com", None)
     assert "ORD-123400. Reason: Za małe" in message.get_content()
     assert len(webhook.received) == 2
+
+
+def test_guests_at_one_address_cannot_flood_the_inbox_or_the_owner(
+    shop, assistant, webhook, monkeypatch
+):
+    monkeypatch.setenv("CALLGATE_SECRET", SECRET)
+    replies = [r for n in range(14) for r in (call("hand_off", summary=f"Help {n}"), "Done")]
+
+    with serving(asgi(assistant.replace(model=ScriptedModel(replies)), site=SITE)) as url:
+        first, *others = (Person.guest(url) for _ in range(7))
+        for guest in [first] * 7 + others:
+            guest.say("Help")
+        assert (len(shop.inbox()["tickets"]), len(webhook.received)) == (5, 4 + 4)
+
+        Person(url, DEMO, email_verified=True).say("Help")
+        page = Person(url, "eve", role="staff").get("/staff/inbox", start=4, limit=1).json()
+
+    assert len(shop.inbox()["tickets"]) == 6
+    assert ([item["id"] for item in page["items"]], page["next"]) == (["ticket:5"], 5)
+
+
+def test_the_services_warning_reaches_the_owner(shop, webhook, mail):
+    mail.start()
+
+    SITE.alert("Nearly spent")
+
+    assert mail.received[0].get_content().strip() == "Nearly spent"
+    assert json.loads(webhook.received[0][0])["text"] == "Nearly spent"

@@ -4,13 +4,12 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING
 
-from langchain_core.prompts import ChatPromptTemplate, MessagesPlaceholder
 from starlette.applications import Starlette
 from starlette.middleware import Middleware
 from starlette.middleware.cors import CORSMiddleware
 
 from callgate import UsageError
-from callgate._service import pages, sign_in, staff
+from callgate._service import openapi, pages, runs, sign_in, staff, visitors
 from callgate._service.agui import agui
 from callgate._service.health import Health
 from callgate._service.hooks import receive
@@ -41,13 +40,16 @@ def service_for(
 ) -> Service:
     if not (authenticate is None or callable(authenticate)) or not isinstance(site, Site | None):
         raise UsageError("authenticate must be a function of the request, and site a Site(...).")
-    return Service(_with_history(agent), site or Site(), authenticate, project)
+    return Service(agent, site or Site(), authenticate, project)
 
 
 def application(service: Service) -> Starlette:
     routes = [
         service.route("POST", "/agui", agui),
         service.route("GET", "/healthz", Health().check),
+        service.route("GET", "/openapi.json", openapi.describe),
+        *runs.routes(service),
+        *visitors.routes(service),
         *pages.routes(service),
         *(sign_in.routes(service, service.tokens) if service.tokens else []),
         *staff.routes(service),
@@ -66,22 +68,7 @@ def application(service: Service) -> Starlette:
         CORSMiddleware,
         allow_origins=service.origins,
         allow_methods=["GET", "POST"],
-        allow_headers=["Authorization"],
+        allow_headers=["Authorization", "Idempotency-Key"],
         expose_headers=["Retry-After"],
     )
     return Starlette(routes=routes, middleware=[cors], lifespan=lifespan)
-
-
-def _with_history(agent: "Agent") -> "Agent":
-    """A chat needs its earlier turns. A prompt with no place for them gets one before `input`."""
-    prompt = agent.prompt
-    if not isinstance(prompt, ChatPromptTemplate):
-        return agent
-    if unfilled := set(prompt.input_variables) - {"input", "chat_history", "agent_scratchpad"}:
-        raise UsageError(f"A chat cannot fill {sorted(unfilled)} in the prompt: use partial().")
-    if "chat_history" in (*prompt.input_variables, *prompt.optional_variables):
-        return agent
-    messages = list(prompt.messages)
-    place = next(n for n, m in enumerate(messages) if "input" in getattr(m, "input_variables", ()))
-    messages.insert(place, MessagesPlaceholder("chat_history"))
-    return agent.replace(prompt=ChatPromptTemplate(messages).partial(**prompt.partial_variables))

@@ -1,10 +1,12 @@
-"""Reading a request's body, at a cost that its sender cannot raise."""
+"""Reading a request's body, at a cost that its sender cannot raise, and writing a reply's."""
 
 import asyncio
 from typing import Annotated, TypeVar
 
 from pydantic import BaseModel, Field, ValidationError
+from pydantic_core import to_json
 from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
 
 from callgate._service.refusals import RefusedError, invalid
 
@@ -16,7 +18,7 @@ MOST_VALUES = 100_000
 _SECONDS = 30
 
 
-async def read(request: Request, model: type[BodyT]) -> BodyT:
+async def read(request: Request, model: type[BodyT], most: int = MOST_BYTES) -> BodyT:
     """The body. Requiring JSON's type makes a browser ask before another site can post.
 
     A list in `model` needs `fail_fast`, or else an error is built for each of its items.
@@ -29,8 +31,8 @@ async def read(request: Request, model: type[BodyT]) -> BodyT:
             async for chunk in request.stream():
                 body += chunk
                 request.state.body_bytes = len(body)
-                if len(body) > MOST_BYTES:
-                    raise RefusedError(413, "too_large", most=MOST_BYTES)
+                if len(body) > most:
+                    raise RefusedError(413, "too_large", most=most)
     except (TimeoutError, ClientDisconnect):
         raise RefusedError(408, "invalid", problem="the body did not arrive") from None
     # Parsing costs by the value, not the byte. Every value but the outermost follows one of these.
@@ -40,3 +42,15 @@ async def read(request: Request, model: type[BodyT]) -> BodyT:
         return model.model_validate_json(body)
     except ValidationError as error:
         raise invalid(error) from None
+
+
+def read_query(request: Request, model: type[BodyT]) -> BodyT:
+    try:
+        return model.model_validate(dict(request.query_params))
+    except ValidationError as error:
+        raise invalid(error) from None
+
+
+def json_response(value: object) -> Response:
+    body = to_json(value, by_alias=True, fallback=str, inf_nan_mode="null")
+    return Response(body, 200, {"Cache-Control": "no-store"}, "application/json")

@@ -1,14 +1,13 @@
 """Sends a run to one client as AG-UI events."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 from ag_ui import core as ui
 from ag_ui.encoder import EventEncoder
 
-from callgate import CallFinished, CallStarted, Event, ReplyDiscarded, Run, TextDelta
-from callgate._service.conversations import Conversation
-from callgate._service.transcript import Transcript, text_key
+from callgate import CallFinished, CallStarted, Event, ReplyDiscarded, TextDelta
+from callgate._seams import Answer, History
+from callgate._service.transcript import Transcript, state_of, text_key
 
 _encode = EventEncoder().encode
 
@@ -19,7 +18,8 @@ class EventWriter:
     def __init__(self, transcript: Transcript, write: Callable[[str], None]) -> None:
         self._transcript = transcript
         self._write = write
-        self._history: Callable[[], list[ui.Message]] = list
+        self.is_stale = False
+        """Whether the client has text that was withdrawn, which only `resend_all` can undo."""
         self._run_id = ""
         self._sent: dict[str, ui.Message] = {}
         self._text_id: str | None = None
@@ -29,18 +29,26 @@ class EventWriter:
     def send(self, event: ui.BaseEvent) -> None:
         self._write(_encode(event))
 
-    def snapshot(self, conversation: Conversation) -> None:
+    def snapshot(self, history: History) -> None:
         self.end_text()
-        self.send(ui.StateSnapshotEvent(snapshot={"staff": bool(conversation.taken_by)}))
-        self.send(ui.MessagesSnapshotEvent(messages=self._transcript.of_conversation(conversation)))
+        self.send(ui.StateSnapshotEvent(snapshot=state_of(history)))
+        self.send(ui.MessagesSnapshotEvent(messages=self._transcript.of_history(history)))
 
-    def switch_to(self, run: Run, conversation: Conversation) -> None:
+    def switch_to(self, run: Answer) -> None:
         """Make this the current run. The client already has it, in this state."""
         self._run_id = run.id
         self._sent = {message.id: message for message in self._transcript.of_run(run)}
-        earlier = [each for each in conversation.runs if each.id != run.id]
-        so_far = replace(conversation, runs=[*earlier, unanswered(run)])
-        self._history = lambda: self._transcript.of_conversation(so_far)
+
+    def resend_all(self, history: History) -> None:
+        """In AG-UI, the only way to withdraw streamed text is to replace every message."""
+        others = {key: run for key, run in history.answers.items() if key != self._run_id}
+        history, messages = history._replace(answers=others), []
+        for entry in history.entries:
+            messages += self._transcript.of_entry(entry, history)
+            if (entry.kind, entry.run) == ("customer", self._run_id):
+                messages += self._sent.values()
+        self.send(ui.MessagesSnapshotEvent(messages=messages))
+        self.is_stale = False
 
     def send_event(self, event: Event) -> None:
         match event:
@@ -56,20 +64,28 @@ class EventWriter:
                 self.end_text()
                 if discarded:
                     del self._sent[discarded]
-                    self._resend_all()
+                    self.is_stale = True
                     self._set_status(self._transcript.status(None))
 
-    def catch_up(self, run: Run) -> None:
-        """Bring the client to this state of the run, whatever it was sent before."""
+    def catch_up(self, run: Answer) -> bool:
+        """Bring the client to this state of the run. Tells whether it was in another."""
         self.end_text()
+        before = dict(self._sent)
         stored = {message.id: message for message in self._transcript.of_run(run)}
         if any(_text_of(stored.get(key)) != _text_of(sent) for key, sent in self._sent.items()):
-            self._sent = stored
-            self._resend_all()
+            self._sent, self.is_stale = stored, True
         self._send_new(list(stored.values()))
         if run.status == "running":
             running = next((call for call in run.calls if call.result is None), None)
             self._set_status(self._transcript.status(running))
+        return before != self._sent
+
+    def send_decided(self, history: History) -> None:
+        """The confirmations of other runs than the current one, as they stand."""
+        for run in history.answers.values():
+            for each in self._transcript.of_run(run) if run.id != self._run_id else ():
+                if isinstance(each, ui.ActivityMessage) and each.activity_type == "confirmation":
+                    self._send_activity(each)
 
     def end_text(self) -> None:
         if key := self._text_id:
@@ -94,18 +110,15 @@ class EventWriter:
             self._status = status
             self.send(ui.CustomEvent(name="status", value=status))
 
-    def _resend_all(self) -> None:
-        """In AG-UI, the only way to withdraw streamed text is to replace every message."""
-        self.send(ui.MessagesSnapshotEvent(messages=[*self._history(), *self._sent.values()]))
+    def _send_activity(self, message: ui.ActivityMessage) -> None:
+        key, kind, content = message.id, message.activity_type, message.content
+        self.send(ui.ActivitySnapshotEvent(message_id=key, activity_type=kind, content=content))
 
     def _send_new(self, messages: list[ui.Message]) -> None:
         for message in messages:
             key, known = message.id, self._sent.get(message.id)
             if isinstance(message, ui.ActivityMessage) and message != known:
-                kind, content = message.activity_type, message.content
-                self.send(
-                    ui.ActivitySnapshotEvent(message_id=key, activity_type=kind, content=content)
-                )
+                self._send_activity(message)
             elif known:
                 continue
             elif isinstance(message, ui.ToolMessage):
@@ -123,11 +136,6 @@ class EventWriter:
                 self._add_text(str(message.content))
                 self.end_text()
             self._sent[key] = message
-
-
-def unanswered(run: Run) -> Run:
-    """The run as it began."""
-    return replace(run, status="running", reason=None, messages=run.messages[:1], calls=[])
 
 
 def _text_of(message: ui.Message | None) -> str | None:

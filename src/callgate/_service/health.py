@@ -1,12 +1,12 @@
-"""`GET /healthz`: whether the store can be written."""
+"""`GET /healthz`: whether a message could be taken now."""
 
 import asyncio
-import secrets
 import time
 
 from starlette.requests import Request
 
 from callgate import StoreError
+from callgate._service.refusals import RefusedError
 from callgate._service.service import Service
 
 _WAIT_SECONDS = 5
@@ -21,6 +21,8 @@ class Health:
         self._next = 0.0
 
     async def check(self, service: Service, _: Request) -> dict[str, str]:
+        if service.answering.free_slots <= 0:
+            raise RefusedError(503, "busy", wait=5)
         if self._write is None or self._write.done():
             self._write = asyncio.create_task(self._try(service))
             # Its error is read here, in case every request has given up by then.
@@ -32,10 +34,7 @@ class Health:
 
     async def _try(self, service: Service) -> None:
         await asyncio.sleep(self._next - time.monotonic())
-        # New rows of about a run's size, as a full disk may still allow a small change in place.
-        # They expire at once, and are swept with the other counters.
-        rows = {secrets.token_hex(500): 0 for _ in range(8)}
         try:
-            await service.conversations.consult(service.conversations.desk.add, rows, 0)
+            await service.record.ask(service.record.turns.probe)
         finally:
             self._next = time.monotonic() + _PAUSE_SECONDS

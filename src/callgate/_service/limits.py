@@ -1,21 +1,36 @@
-"""Rate limits and the daily spending limit. Workers share the counts through the store."""
+"""Rate limits, and the day's spending with each one's share. Workers share them in the store."""
 
 import hashlib
 import time
+from collections.abc import Iterator
 from ipaddress import IPv6Address, ip_address, ip_network
+from typing import NamedTuple
 
-from langchain_core.messages.utils import count_tokens_approximately
 from starlette.requests import Request
 
-from callgate import Run
-from callgate._seams import Allowance, Context
-from callgate._service.conversations import Conversations
+from callgate._seams import Allowance, Context, Record
 from callgate._service.refusals import RefusedError
 from callgate._service.settings import Quotas
+from callgate._util.hosts import is_loopback
 
-_DAY = 86400
+_HOUR, _DAY = 3600, 86400
 _REQUESTS_PER_MESSAGE = 10
 _BYTES_PER_REQUEST = 20_000
+_POLLS_PER_READ = 5
+_PERSON_RATE = 5
+_WARNED_AT = 0.8
+
+Rate = tuple[str, int, float]
+"""A name, a number of uses, and the seconds that they are for."""
+
+
+class Share(NamedTuple):
+    name: str
+    part: float
+    """Of the day's limits."""
+
+
+_DAYS_OWN = Share("everyone", 1)
 
 
 def address(request: Request) -> str:
@@ -31,30 +46,38 @@ def address(request: Request) -> str:
 
 
 class Limiter:
-    def __init__(self, quotas: Quotas, conversations: Conversations) -> None:
+    def __init__(self, quotas: Quotas, record: Record, agent: str) -> None:
         self.quotas = quotas
-        self._conversations = conversations
-        self._desk = conversations.desk
+        self._record, self._agent = record, agent
+        self.everyone = [self.key(_DAYS_OWN.name)]
+        """The payers of a run that no visitor set off."""
+        self.has_charged = False
+        """Whether this process has, since the owner's warning was last considered."""
         self._minute = 0
-        self._requests: dict[str, int] = {}
+        self._counts: dict[str, int] = {}
 
     def admit_request(self, request: Request) -> None:
-        """Counted in this process alone, so that a flood never reaches the store."""
-        minute, second = divmod(int(time.time()), 60)
-        if minute != self._minute:
-            self._minute, self._requests = minute, {}
-        origin = address(request)
-        self._requests[origin] = count = self._requests.get(origin, 0) + 1
-        if count > max(self.quotas.address_rate, 60) * _REQUESTS_PER_MESSAGE:
-            raise RefusedError(429, "too_fast", wait=60 - second)
+        self._admit(address(request), max(self.quotas.address_rate, 60) * _REQUESTS_PER_MESSAGE)
 
     def count_bytes(self, request: Request, size: int) -> None:
         origin = address(request)
-        self._requests[origin] = self._requests.get(origin, 0) + size // _BYTES_PER_REQUEST
+        self._counts[origin] = self._counts.get(origin, 0) + size // _BYTES_PER_REQUEST
+
+    def admit_read(
+        self, request: Request, caller: Context, kind: str = "reads", times: int = 1
+    ) -> None:
+        """For a request that loads or changes a conversation, and starts no run."""
+        most = self.quotas.read_rate * times
+        self._admit(f"{kind} of {caller['user']}", most)
+        if caller.get("guest"):
+            self._admit(f"guests' {kind} at {address(request)}", most * 5)
+
+    def admit_poll(self, request: Request, caller: Context) -> None:
+        self.admit_read(request, caller, "polls", _POLLS_PER_READ)
 
     async def count_malformed(self, request: Request, caller: Context | None) -> None:
         if caller:
-            await self.admit_message(request, caller)
+            await self.admit_message(request, caller, spends=False)
         else:
             rate = f"malformed {address(request)}", self.quotas.visitor_rate, 60
             await self.use("too_fast", rate)
@@ -63,50 +86,103 @@ class Limiter:
         if len(text) > self.quotas.message_chars:
             raise RefusedError(413, "too_long", most=self.quotas.message_chars)
 
-    async def admit_message(self, request: Request, caller: Context) -> None:
-        quotas, origin = self.quotas, address(request)
-        # The visitor's own comes first, so that their flood does not use up their neighbours'.
-        rates = [(f"visitor {caller['user']}", quotas.visitor_rate, 60)]
-        if caller.get("guest"):
-            rates.append((f"guests {origin}", quotas.guest_rate, 60))
-        await self.use("too_fast", *rates, (f"address {origin}", quotas.address_rate, 60))
+    async def admit_message(self, request: Request, caller: Context, *, spends: bool) -> None:
+        """One that `spends` also needs some of the day, and of each of its shares, to be left."""
+        rates = map(self._allowance, self._message_rates(request, caller))
+        shares = list(self._shares(request, caller)) if spends else []
+        payers = [self.key(share.name) for share in shares]
+        wait, spent = await self._record.ask(self._record.counters.use, list(rates), payers)
+        if wait:
+            raise RefusedError(429, "too_fast", wait=wait)
+        for share, used in zip(shares, spent, strict=True):
+            if self._part_of_day(*used) >= share.part:
+                code = "spent" if share is _DAYS_OWN else "share_spent"
+                raise RefusedError(429, code, wait=_DAY - time.time() % _DAY)
 
-    async def use(self, refusal: str, *rates: tuple[str, int, float]) -> None:
-        """Each rate is a name, a number of uses, and the seconds that they are for."""
+    async def admit_request_for_person(self, request: Request, caller: Context) -> None:
+        rates = [(f"person for {caller['user']}", _PERSON_RATE, _HOUR)]
+        if caller.get("guest"):
+            rates.append((f"person for guests {address(request)}", 2 * _PERSON_RATE, _HOUR))
+        await self.use("too_many_requests", *rates, *self._message_rates(request, caller))
+
+    def payers(self, request: Request, caller: Context) -> list[str]:
+        return [self.key(share.name) for share in self._shares(request, caller)]
+
+    async def use(self, refusal: str, *rates: Rate) -> None:
         if wait := await self.wait_for(*rates):
             raise RefusedError(429, refusal, wait=wait)
 
-    async def wait_for(self, *rates: tuple[str, int, float]) -> float:
-        allowances = [Allowance(self._key(name), most, seconds) for name, most, seconds in rates]
-        return await self._conversations.consult(self._desk.use, allowances)
+    async def wait_for(self, *rates: Rate) -> float:
+        allowances = list(map(self._allowance, rates))
+        return (await self._record.ask(self._record.counters.use, allowances))[0]
 
-    async def spent_today(self) -> list[float]:
+    async def give_back(self, *rates: Rate) -> None:
+        await self._record.ask(self._record.counters.give_back, [self.key(r[0]) for r in rates])
+
+    async def has_used(self, name: str) -> bool:
+        return await self._record.ask(self._record.counters.total, self.key(name)) > 0
+
+    async def spent_today(self) -> tuple[float, float]:
         """Dollars and tokens."""
-        return await self._conversations.consult(self._desk.totals, self._today())
+        return (await self._record.ask(self._record.counters.spent, self.everyone))[0]
 
-    async def check_spending(self) -> None:
-        cost, tokens = await self.spent_today()
-        if cost >= self.quotas.daily_cost or tokens >= self.quotas.daily_tokens:
-            raise RefusedError(429, "spent", wait=_DAY - time.time() % _DAY)
+    async def warnings(self) -> list[tuple[Rate, str]]:
+        """What the owner should know, each with the rate that allows it once a day."""
+        shares = _DAYS_OWN, Share("guests", self.quotas.guests_share)
+        keys, day = [self.key(share.name) for share in shares], int(time.time() // _DAY)
+        spent = await self._record.ask(self._record.counters.spent, keys)
+        return [
+            (
+                (f"warned of {share.name} {day}", 1, _DAY),
+                f"The agent {self._agent} has used {part / share.part:.0%} of today's limit for "
+                f"{share.name}: ${used[0]:.2f} and {used[1]:,.0f} tokens. At 100% it takes no more "
+                "of their questions until midnight UTC. CALLGATE_DAILY_COST and "
+                "CALLGATE_DAILY_TOKENS raise the limit.",
+            )
+            for share, used in zip(shares, spent, strict=True)
+            if share.part and (part := self._part_of_day(*used)) >= _WARNED_AT * share.part
+        ]
 
-    async def charge(self, run: Run, before: Run | None) -> None:
-        def charge() -> None:  # reading a cost may load the price list
-            paid = _used(before) if before else (0, 0)
-            amounts = [max(0, now - then) for now, then in zip(_used(run), paid, strict=True)]
-            self._desk.add(dict(zip(self._today(), amounts, strict=True)), _DAY)
+    def origin(self, request: Request) -> str:
+        """The same for all requests from one address in a UTC day."""
+        return self.key(f"origin {address(request)} {time.time() // _DAY}")
 
-        await self._conversations.consult(charge)
-
-    def _today(self) -> list[str]:
-        return [self._key(f"{unit} {time.time() // _DAY:.0f}") for unit in ("cost", "tokens")]
-
-    def _key(self, name: str) -> str:
+    def key(self, name: str) -> str:
         """A digest, so that the store holds no address, and no name that `forget` would miss."""
-        return hashlib.sha256(ascii((self._conversations.agent, name)).encode()).hexdigest()[:32]
+        return hashlib.sha256(ascii((self._agent, name)).encode()).hexdigest()[:32]
 
+    def _admit(self, name: str, most: int) -> None:
+        """Counted by the minute in this process alone, so that a flood never reaches the store."""
+        minute, second = divmod(int(time.time()), 60)
+        if minute != self._minute:
+            self._minute, self._counts = minute, {}
+        self._counts[name] = count = self._counts.get(name, 0) + 1
+        if count > most:
+            raise RefusedError(429, "too_fast", wait=60 - second)
 
-def _used(run: Run) -> tuple[float, float]:
-    tokens = run.usage.total_tokens
-    if tokens is None:  # the backend did not say
-        tokens = count_tokens_approximately(run.messages) * run.usage.requests
-    return float(run.usage.cost or 0), tokens
+    def _message_rates(self, request: Request, caller: Context) -> Iterator[Rate]:
+        # The visitor's own comes first, so that their flood does not use up their neighbours'.
+        yield f"visitor {caller['user']}", self.quotas.visitor_rate, 60
+        if caller.get("guest"):
+            yield f"guests {address(request)}", self.quotas.guest_rate, 60
+        yield f"address {address(request)}", self.quotas.address_rate, 60
+
+    def _shares(self, request: Request, caller: Context) -> Iterator[Share]:
+        quotas, origin = self.quotas, address(request)
+        yield _DAYS_OWN
+        if caller.get("role") == "staff":
+            return
+        yield Share(f"visitor {caller['user']}", quotas.visitor_share)
+        # Apart, so that guests cannot shut out the customers who share their address.
+        if caller.get("guest"):
+            yield Share(f"guests {origin}", quotas.address_share)
+            yield Share("guests", quotas.guests_share)
+        elif origin and not is_loopback(origin):  # that is the owner's program, calling for many
+            yield Share(f"customers {origin}", quotas.address_share)
+
+    def _part_of_day(self, cost: float, tokens: float) -> float:
+        pairs = (cost, self.quotas.daily_cost), (tokens, self.quotas.daily_tokens)
+        return max(round(used / most, 9) if most else 1 for used, most in pairs)
+
+    def _allowance(self, rate: Rate) -> Allowance:
+        return Allowance(self.key(rate[0]), *rate[1:])

@@ -20,10 +20,10 @@ from yarl import URL
 
 from callgate import UsageError
 from callgate._seams import check_model
+from callgate._service.answering import HAND_OVER_SECONDS
 from callgate._service.app import application, service_for
 from callgate._service.settings import origins
 from callgate._service.site import Site
-from callgate._service.worker import HAND_OVER_SECONDS
 from callgate._util.hosts import is_loopback
 from callgate._util.logs import logger
 from callgate._util.projects import Project

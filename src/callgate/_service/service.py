@@ -3,13 +3,15 @@
 from collections.abc import Awaitable, Callable, Mapping
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+from langchain_core.prompts import ChatPromptTemplate, MessagesPlaceholder
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from callgate._seams import Context, desk_of, user_of
+from callgate import UsageError
+from callgate._seams import Context, record_of, user_of
 from callgate._service import settings
-from callgate._service.conversations import Conversations
+from callgate._service.answering import Answering
 from callgate._service.limits import Limiter
 from callgate._service.refusals import RefusedError, as_refusal
 from callgate._service.site import LANGUAGES, Site
@@ -33,16 +35,18 @@ class Service:
     def __init__(
         self, agent: "Agent", site: Site, authenticate: Authenticate | None, project: Project
     ) -> None:
-        self.agent = agent
+        self.record = record_of(agent)
+        self.agent = agent = _with_history(agent.replace(store=self.record.store))
         self.site = settings.branded(site)
         self.origins = settings.origins()
         self._authenticate = authenticate
         self._identify = site.identify or _identify_of_tools(agent)
         self.tokens = None if authenticate else Tokens(project)
         self.mailer = None if authenticate else Mailer.from_env()
-        self.conversations = Conversations(desk_of(agent), agent.name)
-        self.limiter = Limiter(settings.quotas(), self.conversations)
-        self.worker = Worker(agent, self.site, self.conversations, self.limiter)
+        self.limiter = Limiter(settings.quotas(), self.record, agent.name)
+        parts = agent, self.site, self.record, self.limiter
+        self.answering = Answering(*parts)
+        self.worker = Worker(*parts, self.answering)
 
     def route(self, method: str, path: str, handler: Handler) -> Route:
         async def endpoint(request: Request) -> Response:
@@ -89,6 +93,8 @@ class Service:
         if found is None:
             raise RefusedError(401, "unauthorized")
         request.state.caller = found
+        if found.get("guest"):  # a new identity costs nothing, so tools meter guests by this
+            found = {"origin": self.limiter.origin(request), **found}
         language = self._wanted_language(request)
         return {"language": language, **found} if language else found
 
@@ -130,3 +136,18 @@ def _identify_of_tools(agent: "Agent") -> Any:
 
 def is_staff(caller: Context) -> bool:
     return caller.get("role") == "staff"
+
+
+def _with_history(agent: "Agent") -> "Agent":
+    """A chat needs its earlier turns. A prompt with no place for them gets one before `input`."""
+    prompt = agent.prompt
+    if not isinstance(prompt, ChatPromptTemplate):
+        return agent
+    if unfilled := set(prompt.input_variables) - {"input", "chat_history", "agent_scratchpad"}:
+        raise UsageError(f"A chat cannot fill {sorted(unfilled)} in the prompt: use partial().")
+    if "chat_history" in (*prompt.input_variables, *prompt.optional_variables):
+        return agent
+    messages = list(prompt.messages)
+    place = next(n for n, m in enumerate(messages) if "input" in getattr(m, "input_variables", ()))
+    messages.insert(place, MessagesPlaceholder("chat_history"))
+    return agent.replace(prompt=ChatPromptTemplate(messages).partial(**prompt.partial_variables))

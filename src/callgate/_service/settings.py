@@ -20,12 +20,21 @@ class Quotas:
     guest_rate: int = 60
     """For all the guests at one address, since a new identity costs them nothing."""
     address_rate: int = 1200
+    read_rate: int = 60
+    """One user's requests that load or change a conversation, in each worker."""
     runs_at_once: int = 1000
     """In each worker."""
     daily_cost: float = 10.0
     """US dollars in a UTC day."""
     daily_tokens: int = 20_000_000
     """Bounds a model whose price is not known."""
+    visitor_share: float = 0.1
+    """The part of the day's limits that one user may spend."""
+    address_share: float = 0.25
+    """The same for the guests at one address, and again for those signed in there."""
+    guests_share: float = 0.6
+    silence_seconds: float = 30.0
+    """How long the model may say nothing. 0 is for ever."""
 
 
 def quotas() -> Quotas:

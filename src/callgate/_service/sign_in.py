@@ -13,7 +13,7 @@ from starlette.requests import Request
 from starlette.routing import Route
 
 from callgate._service.bodies import read
-from callgate._service.limits import address
+from callgate._service.limits import Rate, address
 from callgate._service.refusals import RefusedError
 from callgate._service.service import Handler, Service
 from callgate._service.site import in_language
@@ -26,6 +26,7 @@ from callgate._util.mail import Mailer
 CODE_SECONDS = 600
 TRIES = 5
 _SIGNED_IN_SECONDS = 7 * 86400
+_KNOWN_SECONDS = 90 * 86400
 # One mailbox, in ASCII: nothing that a mail server could read as a list, a route or a header.
 _EMAIL = re.compile(r"[A-Za-z0-9._+'&=-]+@[A-Za-z0-9-]+(\.[A-Za-z0-9-]+)+")
 
@@ -66,9 +67,9 @@ async def _adopt(service: Service, request: Request) -> dict[str, Any]:
     caller = await service.caller(request)
     guest = await service.holder_of((await read(request, Guest)).guest) or {}
     if adopted := bool(guest.get("guest") and not caller.get("guest")):
-        await service.limiter.admit_message(request, caller)
-        chats = service.conversations
-        await chats.consult(chats.desk.adopt, chats.agent, guest["user"], caller["user"])
+        await service.limiter.admit_message(request, caller, spends=False)
+        record = service.record
+        await record.ask(record.conversations.adopt, guest["user"], caller["user"])
         if service.site.adopt:
             await call_hook(service.site.adopt, guest["user"], caller["user"])
     return {"adopted": adopted}
@@ -80,13 +81,15 @@ async def _send_code(
     email = (await read(request, Address)).email.strip()
     if len(email) > LONGEST_USER or not _EMAIL.fullmatch(email):
         raise RefusedError(400, "bad_address")
-    email = email.lower()
-    await service.limiter.use(
-        "too_many_codes",
-        (f"codes from {address(request)}", 20, 3600),
-        (f"codes soon {email}", 3, CODE_SECONDS),
-        (f"codes today {email}", 10, 86400),
-    )
+    email, limiter, origin = email.lower(), service.limiter, address(request)
+    # By the asker's address, so that a stranger's requests do not lock the mailbox's owner out.
+    rates: list[Rate] = [
+        (f"codes soon {email} {origin}", 3, CODE_SECONDS),
+        (f"codes today {email} {origin}", 10, 86400),
+    ]
+    if not await limiter.has_used(_known(email, request)):
+        rates.append((f"codes today {email}", 40, 86400))  # bounds guessing from many addresses
+    await limiter.use("too_many_codes", (f"codes from {origin}", 20, 3600), *rates)
     code, language = f"{secrets.randbelow(10**6):06}", service.language(request)
     said, name = words("chat", language), in_language(service.site.name, language)
     subject = " ".join(said["mail_subject"].format(name=name).split())
@@ -95,6 +98,7 @@ async def _send_code(
         await in_thread(partial(mailer.send, email, subject, text))
     except OSError as error:
         logger.error("Could not send a sign-in code: %s", error)
+        await limiter.give_back(*rates)
         raise RefusedError(502, "no_mail") from None
     # The code is kept nowhere: it is part of the key, so only the right one verifies this.
     claims = {"sub": email, "exp": int(time.time() + CODE_SECONDS), "jti": secrets.token_hex(16)}
@@ -115,7 +119,12 @@ async def _check_code(tokens: Tokens, service: Service, request: Request) -> dic
         raise RefusedError(400, "wrong_code") from None
     if await limiter.wait_for((f"used {name}", 1, CODE_SECONDS)):
         raise RefusedError(400, "wrong_code")
+    await limiter.wait_for((_known(email, request), 1, _KNOWN_SECONDS))
     return {"token": tokens.issue(email, _SIGNED_IN_SECONDS), "email": email}
+
+
+def _known(email: str, request: Request) -> str:
+    return f"{email} has signed in from {address(request)}"
 
 
 def _key(tokens: Tokens, code: str) -> bytes:

@@ -70,13 +70,16 @@ class Site:
     """By tool name: what the page says while that tool runs."""
     show: Callable[[Call, str], Iterable[Card | Source]] | None = None
     """Gets a call that succeeded, and the language. Called at each reload, so it must not wait."""
-    inbox: Callable[[], Iterable[InboxItem] | Awaitable[Iterable[InboxItem]]] | None = None
+    inbox: Callable[..., Iterable[InboxItem] | Awaitable[Iterable[InboxItem]]] | None = None
+    """If it has the parameters `start` and `limit`, it is asked for only so many items."""
     close: Callable[[str], object] | None = None
     """Gets the id of an inbox item that staff have finished with. Sync or async."""
     identify: Callable[[dict[str, Any]], Context | Awaitable[Context | None] | None] | None = None
     """Gets a valid token's claims. Returns keys to set in the context, or `None` to refuse."""
     adopt: Callable[[str, str], object] | None = None
     """Gets a guest's id and the user that they signed in as, maybe twice. Sync or async."""
+    alert: Callable[[str], object] | None = None
+    """Gets a warning for the owner, such as that the day's limit is near. Sync or async."""
     jobs: Mapping[Callable[[], object], float] = field(default_factory=dict)
     """Functions, sync or async, and the seconds between their runs. One worker makes each run."""
     hooks: Mapping[str, Callable[[dict[str, Any]], object]] = field(default_factory=dict)
@@ -100,7 +103,7 @@ class Site:
                 "A site's name, greeting, after_refusal and status for each tool are each a "
                 'string, or {"en": ..., "pl": ...}.'
             )
-        for name in ("show", "inbox", "close", "identify", "adopt"):
+        for name in ("show", "inbox", "close", "identify", "adopt", "alert"):
             if getattr(self, name) is not None and not callable(getattr(self, name)):
                 raise UsageError(f"A site's {name} must be a function.")
         if not isinstance(self.jobs, Mapping) or not all(

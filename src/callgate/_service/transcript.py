@@ -15,8 +15,8 @@ from ag_ui.core import (
     UserMessage,
 )
 
-from callgate import Call, Run
-from callgate._service.conversations import Conversation, typed
+from callgate import Call
+from callgate._seams import Answer, Entry, History
 from callgate._service.site import Card, Site, Source, in_language
 from callgate._service.words import words
 from callgate._util.logs import log_exception
@@ -38,22 +38,23 @@ def text_key(run_id: str, number: int) -> str:
     return f"{run_id}.{number}"
 
 
-def question_key(run: Run) -> str:
-    return run.messages[0].id or run.id
-
-
 def approver(call: Call) -> str:
     return call.approver or "staff"
 
 
-def calls_in(run: Run, message: object) -> list[Call]:
-    """A reply's calls, and those that wait inside a sub-agent that it called."""
-    asked = [each["id"] for each in getattr(message, "tool_calls", ())]
-    inside = tuple(f"{call_id}/" for call_id in asked)
-    return [call for call in run.calls if call.id in asked or call.id.startswith(inside)]
+def state_of(history: History) -> dict[str, Any]:
+    """For `STATE_SNAPSHOT`."""
+    found, waiting = history.conversation, [each for each in history.entries if each.is_open]
+    return {
+        "staff": bool(found and found.is_with_staff),
+        "state": found.state if found else "assistant",
+        "position": found.position if found else 0,
+        "answering": bool(waiting),
+        "queued": [each.id for each in waiting[1:] if each.kind == "customer"],
+    }
 
 
-def interrupts(run: Run) -> list[Interrupt]:
+def interrupts(run: Answer) -> list[Interrupt]:
     return [
         Interrupt(
             id=call_key(run.id, call),
@@ -80,36 +81,39 @@ class Transcript:
             return self._words["thinking"]
         return in_language(self._site.status.get(call.name, self._words["working"]), self._language)
 
-    def of_conversation(self, conversation: Conversation) -> list[Message]:
-        messages: list[Message] = []
-        for run in conversation.runs:
-            messages += [UserMessage(id=question_key(run), content=typed(run)), *self.of_run(run)]
-            messages += [
-                UserMessage(id=note.id, content=note.text)
-                if note.kind == "user"
-                else AssistantMessage(id=note.id, name="staff", content=note.text)
-                for note in conversation.said_after(run)
-            ]
-        return messages
+    def of_history(self, history: History) -> list[Message]:
+        return [message for entry in history.entries for message in self.of_entry(entry, history)]
 
-    def of_run(self, run: Run) -> list[Message]:
+    def of_entry(self, entry: Entry, history: History) -> list[Message]:
+        """Staff's internal notes, and who they are, stay out."""
+        if entry.kind == "staff":
+            return [AssistantMessage(id=entry.id, name="staff", content=entry.text)]
+        if entry.kind not in ("customer", "person"):
+            return []
+        answer = history.answers.get(entry.run or "")
+        return [
+            UserMessage(id=entry.id, content=entry.text),
+            *(self.of_run(answer) if answer else ()),
+        ]
+
+    def of_run(self, run: Answer) -> list[Message]:
         """All that followed the question."""
         messages: list[Message] = []
-        texts = 0
-        replies = [message for message in run.messages if message.type == "ai"]
+        texts, replies = 0, run.replies
         for reply in replies:
             if reply.text.strip():
                 messages.append(AssistantMessage(id=text_key(run.id, texts), content=reply.text))
                 texts += 1
-            for call in calls_in(run, reply):
+            for call in run.calls_of(reply):
                 messages += self.of_call(run.id, call)
-        answered = replies and replies[-1].text.strip() and not calls_in(run, replies[-1])
+        answered = replies and replies[-1].text.strip() and not replies[-1].call_ids
         moved_on = run.reason == "interrupted" and any(call.approver for call in run.calls)
         if run.reason == "refusal" and self._site.after_refusal:
             offer = in_language(self._site.after_refusal, self._language)
             messages.append(AssistantMessage(id=text_key(run.id, texts), content=offer))
         elif run.status in ("done", "stopped") and not answered and not moved_on:
-            last = (run.status == "done" and run.output.strip()) or self._words["no_answer"]
+            none = self._words["cut_short" if run.reason == "interrupted" else "no_answer"]
+            last = (run.status == "done" and run.output.strip()) or none
             messages.append(AssistantMessage(id=text_key(run.id, texts), content=last))
         return messages
 

@@ -10,7 +10,7 @@ from callgate._errors import UsageError
 
 
 class Candidate(NamedTuple):
-    """A run of the agent and the conversation that were named."""
+    """A run, or a conversation's record, of the agent and the conversation that were named."""
 
     run: Any
     user: str | None
@@ -18,6 +18,7 @@ class Candidate(NamedTuple):
     """Runs that share this go or stay together."""
     last_active: float
     is_open: bool
+    is_run: bool = True
 
 
 class Selection:
@@ -30,7 +31,7 @@ class Selection:
             raise UsageError("The user to forget is empty.")
         self._conversation = conversation
         self._user = None if user is None else _folded(str(user))
-        self._moment = _unix_time(before)
+        self.moment = _unix_time(before)
 
     def has_user(self, user: str | None) -> bool:
         return self._user in (None, _folded(user or ""))
@@ -42,13 +43,13 @@ class Selection:
             raise UsageError(
                 f"Several users have a conversation {self._conversation!r}. Name the user as well."
             )
-        recent = {each.conversation for each in found if each.last_active >= self._moment}
+        recent = {each.conversation for each in found if each.last_active >= self.moment}
         old = [each for each in found if each.conversation not in recent]
-        in_use = {each.conversation for each in old if each.is_open and self._moment < math.inf}
-        chosen = [each.run for each in old if each.conversation not in in_use]
-        report = Forgotten(len(chosen))
-        report.kept = len(old) - len(chosen)
-        return chosen, report
+        in_use = {each.conversation for each in old if each.is_open and self.moment < math.inf}
+        chosen = [each for each in old if each.conversation not in in_use]
+        report = Forgotten(sum(each.is_run for each in chosen))
+        report.kept = sum(each.is_run for each in old) - report
+        return [each.run for each in chosen], report
 
 
 def _folded(user: str) -> str:

@@ -1,4 +1,4 @@
-"""Keeps this process's leases on runs alive, and tells when another's has died with its process.
+"""Keeps this process's leases on runs or conversations alive, and tells when another's has died.
 
 A lease only decides who may work on a run. Were one taken from a living worker, nothing would run
 twice: that worker's next write, such as a claim on a call, would be refused.
@@ -30,8 +30,9 @@ logger = logging.getLogger("callgate.store")
 class Leases:
     """A token reads `machine:process:store:random`."""
 
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, table: sa.Table = runs) -> None:
         self._database = database
+        self._table = table
         self._machine = _machine()
         self._reset()
         after_fork(self._reset)
@@ -100,16 +101,15 @@ class Leases:
 
     def _renew(self, run_ids: dict[str, str]) -> None:
         # A locked row is being saved, which renews it too, or deleted.
+        table = self._table
         ours = (
-            sa.select(runs.c.number)
-            .where(runs.c.id.in_(run_ids.values()), runs.c.hold.in_(run_ids))
+            sa.select(table.c.id)
+            .where(table.c.id.in_(run_ids.values()), table.c.hold.in_(run_ids))
             .with_for_update(skip_locked=True)
         )
         until = self._database.now + LEASE_SECONDS
         with self._database.writing() as connection:
-            connection.execute(
-                runs.update().where(runs.c.number.in_(ours)).values(held_until=until)
-            )
+            connection.execute(table.update().where(table.c.id.in_(ours)).values(held_until=until))
 
 
 def _machine() -> str:

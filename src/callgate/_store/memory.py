@@ -16,10 +16,8 @@ from callgate._core.ledger import (
     RunExistsError,
     SavedCall,
     SavedRun,
-    once_prefix,
 )
 from callgate._core.records import Forgotten
-from callgate._store.desk import adopted
 from callgate._store.forgetting import Candidate, Selection
 from callgate._util.forks import after_fork
 
@@ -183,24 +181,6 @@ class MemoryLedger:
             for run_id in filter(self._ended.__contains__, run_ids):
                 self._ended.move_to_end(run_id)
         return filter(None, map(self.load, reversed(run_ids)))
-
-    def outermost(self, agent: str) -> list[SavedRun]:
-        """The agent's runs, oldest first, without its sub-agents'."""
-        with self._lock:
-            return [_copied(r) for r in self._runs.values() if (r.agent, r.parent) == (agent, None)]
-
-    def adopt(self, guest: str, user: str) -> None:
-        with self._lock:
-            for run in self._runs.values():
-                if run.user == guest:
-                    run.user, run.context = user, adopted(run.context, user)
-            for key in [key for key in self._claims if key.startswith(once_prefix(guest))]:
-                moved = key.replace(once_prefix(guest), once_prefix(user))
-                self._claims.setdefault(moved, self._claims[key])
-            for agent, _, name in [key for key in self._conversations if key[1] == guest]:
-                joined = self._conversations.setdefault((agent, user, name), [])
-                joined += self._conversations.pop((agent, guest, name))
-                joined.sort(key=lambda run_id: self._runs[run_id].created)
 
     def _drop(self, run_id: str) -> None:
         if (run := self._runs.pop(run_id, None)) is None:

@@ -61,10 +61,10 @@ def run_row(run: SavedRun) -> dict[str, Any]:
 
 def progress_row(run: SavedRun) -> dict[str, Any]:
     """The columns that change as a run goes on."""
-    context, unstored = _split(run.context, run.unstored)
+    context, unstored = split_storable(run.context, run.unstored)
     # LangChain's configurable models take their key this way, as a plain string.
     config = {k: object() if str(k).endswith("api_key") else v for k, v in run.configurable.items()}
-    configurable, unstored_config = _split(config, run.unstored_config)
+    configurable, unstored_config = split_storable(config, run.unstored_config)
     return {
         **{name: getattr(run, name) for name in _PROGRESS_COLUMNS},
         **{name: getattr(run.usage, name) for name in _COUNTS},
@@ -80,7 +80,7 @@ def progress_row(run: SavedRun) -> dict[str, Any]:
     }
 
 
-def _split(given: dict[str, Any], missing: list[str]) -> tuple[dict[str, Any], list[str]]:
+def split_storable(given: dict[str, Any], missing: list[str]) -> tuple[dict[str, Any], list[str]]:
     """What can be stored, and the keys of the rest."""
     stored: dict[str, Any] = {}
     unstored = [key for key in missing if key not in given]

@@ -9,7 +9,7 @@ from callgate._store.database import Database
 from callgate._util.forks import after_fork
 
 # Listed here so that opening an up-to-date store need not import Alembic.
-REVISIONS = ("0001", "0002", "0003", "0004", "0005")
+REVISIONS = ("0001", "0002", "0003", "0004", "0005", "0006")
 VERSION_TABLE = "callgate_alembic_version"
 
 _ADVISORY_LOCK = int.from_bytes(b"callgate")

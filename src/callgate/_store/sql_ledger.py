@@ -10,7 +10,7 @@ from langchain_core.messages import BaseMessage, message_to_dict, messages_from_
 
 from callgate._core.ledger import LeaseLostError, RunExistsError, SavedCall, SavedRun
 from callgate._errors import StoreError
-from callgate._store import claims, leases, rows, tables
+from callgate._store import claims, entries, leases, rows, tables
 from callgate._store.database import Database
 from callgate._store.late import LateResults
 from callgate._store.tables import IS_RUNNING, runs, states
@@ -32,10 +32,11 @@ class SqlLedger:
     def __init__(self, database: Database) -> None:
         self._database = database
         self.leases = leases.Leases(database)
+        self._opener = entries.Opener(database)
         self._late = LateResults(database)
         self.save_late = self._late.save
         self._lease_end = database.now + leases.LEASE_SECONDS
-        self._lapsed = (runs.c.held_until < database.now).label("lapsed")
+        self.lapsed = (runs.c.held_until < database.now).label("lapsed")
         if_new = database.insert(runs).on_conflict_do_nothing(index_elements=["id"])
         self._insert_queued = if_new.returning(runs.c.number)
         self._insert_leased = self._insert_queued.values(held_until=self._lease_end)
@@ -51,6 +52,7 @@ class SqlLedger:
     def create(self, run: SavedRun, *, leased: bool = True) -> None:
         insert = self._insert_leased if leased else self._insert_queued
         with self._new_lease(run.id) as token, self._database.writing() as connection:
+            self._opener.record_start(connection, run)
             number = connection.scalar(
                 insert, {**rows.run_row(run), "hold": token if leased else None}
             )
@@ -68,15 +70,15 @@ class SqlLedger:
     def select(self, query: sa.Select[Any]) -> dict[int, SavedRun]:
         """The runs that a query on their table selects, whole, by row number."""
         with self._database.reading() as connection:
-            return self._read(connection, query)
+            return self.read(connection, query)
 
     def acquire(self, run_id: str) -> SavedRun | None:
         self._late.flush()
         this_run = runs.c.id == run_id
         with self._new_lease(run_id) as token, self._database.writing() as connection:
-            holder = sa.select(runs.c.hold, self._lapsed).where(this_run).with_for_update()
+            holder = sa.select(runs.c.hold, self.lapsed).where(this_run).with_for_update()
             row = connection.execute(holder).mappings().first()
-            if row is None or self._is_attended(row):
+            if row is None or self.is_attended(row):
                 self.leases.drop(token)
                 return None
             takeovers = runs.c.takeovers + int(row["hold"] is not None)
@@ -85,7 +87,7 @@ class SqlLedger:
                 .where(this_run)
                 .values(hold=token, held_until=self._lease_end, takeovers=takeovers)
             )
-            (run,) = self._read(connection, runs.select().where(this_run)).values()
+            (run,) = self.read(connection, runs.select().where(this_run)).values()
         run.lease = token
         return run
 
@@ -105,6 +107,8 @@ class SqlLedger:
         again = token in self._unsure
         self._unsure.add(token)
         with self._database.writing() as connection:
+            if release:
+                entries.record_progress(connection, run)
             number = connection.scalar(self._update_run, row | rows.progress_row(run))
             if number is None:
                 self.let_go(run)
@@ -152,7 +156,7 @@ class SqlLedger:
             self.leases.drop(run.lease)
 
     def abandoned(self, agent: str, limit: int) -> list[str]:
-        begun = sa.select(runs.c.id, runs.c.hold, self._lapsed).where(
+        begun = sa.select(runs.c.id, runs.c.hold, self.lapsed).where(
             IS_RUNNING,
             runs.c.agent == agent,
             runs.c.held_until.is_not(None),
@@ -162,7 +166,7 @@ class SqlLedger:
         )
         with self._database.reading() as connection:
             found = connection.execute(begun.order_by(runs.c.number)).mappings().all()
-        return list(islice((row["id"] for row in found if not self._is_attended(row)), limit))
+        return list(islice((row["id"] for row in found if not self.is_attended(row)), limit))
 
     def turns(self, agent: str, user: str | None, conversation: str) -> Iterator[SavedRun]:
         newest = (
@@ -179,10 +183,10 @@ class SqlLedger:
                 return
             query = newest.where(runs.c.number < min(page))
 
-    def _is_attended(self, row: Any) -> bool:
+    def is_attended(self, row: Any) -> bool:
         return bool(row["hold"]) and not row["lapsed"] and not self.leases.is_abandoned(row["hold"])
 
-    def _read(self, connection: sa.Connection, query: sa.Select[Any]) -> dict[int, SavedRun]:
+    def read(self, connection: sa.Connection, query: sa.Select[Any]) -> dict[int, SavedRun]:
         found: dict[int, SavedRun] = {}
 
         def rows_of(table: sa.Table) -> Sequence[sa.RowMapping]:
@@ -193,10 +197,10 @@ class SqlLedger:
             return connection.execute(in_order).mappings().all() if found else []
 
         try:
-            for row in connection.execute(query.add_columns(self._lapsed)).mappings():
+            for row in connection.execute(query.add_columns(self.lapsed)).mappings():
                 run = found[row["number"]] = rows.saved_run(row)
                 begun = run.status == "running" and row["held_until"] is not None
-                run.abandoned = begun and not self._is_attended(row)
+                run.abandoned = begun and not self.is_attended(row)
             for message in rows_of(tables.messages):
                 found[message["run"]].messages += messages_from_dict([message["body"]])
             for call in rows_of(tables.calls):

@@ -14,12 +14,15 @@ from callgate._core.records import Call, Forgotten, Run
 from callgate._core.view import call_view
 from callgate._errors import RunNotFoundError, StoreError, UsageError
 from callgate._store import schema, stats
+from callgate._store.conversations import Conversations, waiting_runs
+from callgate._store.counters import Counters
 from callgate._store.database import Database
-from callgate._store.desk import as_of_now
 from callgate._store.forgetting import Candidate, Selection
-from callgate._store.sql_desk import SqlDesk, waiting_runs
+from callgate._store.leases import Leases
+from callgate._store.record import as_of_now
 from callgate._store.sql_ledger import SqlLedger
-from callgate._store.tables import notes, runs
+from callgate._store.tables import IS_OPEN, conversations, entries, runs
+from callgate._store.turns import Turns
 
 _YEAR_3000 = 32_503_680_000  # a much later expiry would overflow a datetime
 _DELETED_AT_ONCE = 500
@@ -56,6 +59,7 @@ class Store:
             self._database.disconnect()
             raise
         self._ledger = SqlLedger(self._database)
+        self._conversation_leases = Leases(self._database, conversations)
 
     @staticmethod
     def from_env() -> "Store | None":
@@ -127,9 +131,8 @@ class Store:
         """
         chosen, report = self._to_forget(conversation, user, before, agent)
         for start in range(0, len(chosen), _DELETED_AT_ONCE):  # others write in between
-            with self._database.writing(slow=True) as connection:
-                some = chosen[start : start + _DELETED_AT_ONCE]
-                connection.execute(runs.delete().where(runs.c.number.in_(some)))
+            some = chosen[start : start + _DELETED_AT_ONCE]
+            self._delete(some, Selection(conversation, user, before).moment)
             time.sleep(0.02 if len(chosen) > _DELETED_AT_ONCE else 0)
         try:
             report.notes = tuple(filter(None, [self._database.erase_deleted()]))
@@ -143,6 +146,7 @@ class Store:
     def close(self) -> None:
         """Close the connections. Other workers may then take over runs that are still going."""
         self._ledger.leases.close()
+        self._conversation_leases.close()
         self._database.disconnect()
 
     def __enter__(self) -> Self:
@@ -154,8 +158,26 @@ class Store:
     def __repr__(self) -> str:
         return f"Store({self._database.name!r})"
 
-    def _desk(self) -> SqlDesk:
-        return SqlDesk(self._database, self._ledger)
+    def _record(self, agent: str) -> tuple[Conversations, Turns, Counters]:
+        database, ledger, counters = self._database, self._ledger, Counters(self._database)
+        turns = Turns(database, ledger, self._conversation_leases, counters, agent)
+        return Conversations(database, ledger, agent), turns, counters
+
+    def _delete(self, chosen: list[int | str], moment: float) -> None:
+        """Runs by their numbers, and conversations with all their runs by their ids."""
+        c = conversations.c
+        named = c.id.in_([each for each in chosen if isinstance(each, str)])
+        # One that has had a message since it was chosen for its age stays.
+        still_old = sa.select(c.id, c.key).where(named, c.active < min(moment, _YEAR_3000))
+        numbers = [each for each in chosen if isinstance(each, int)]
+        with self._database.writing(slow=True) as connection:
+            found = connection.execute(still_old.order_by(c.id).with_for_update()).all()
+            ids, keys = [row.id for row in found], [row.key for row in found]
+            self._record("")[1].charge_open(connection, ids)
+            connection.execute(runs.delete().where(runs.c.conversation_key.in_(keys), _OUTERMOST))
+            connection.execute(conversations.delete().where(c.id.in_(ids)))
+            unrecorded = ~sa.exists().where(c.key == runs.c.conversation_key)
+            connection.execute(runs.delete().where(runs.c.number.in_(numbers), unrecorded))
 
     def _run(self, run_id: str, **which: str | None) -> Run:
         found = self._ledger.select(runs.select().where(runs.c.id == run_id, *matching(**which)))
@@ -165,15 +187,22 @@ class Store:
 
     def _to_forget(
         self, conversation: str | None, user: str | None, before: date | None, agent: str | None
-    ) -> tuple[list[int], Forgotten]:
+    ) -> tuple[list[int | str], Forgotten]:
         selection = Selection(conversation, user, before)
         # A sub-agent's run goes with its parent's, which a resume would otherwise make again.
         chosen = [_OUTERMOST, *matching(agent=agent, conversation=conversation)]
+        c = conversations.c
+        wanted = (c.agent, agent), (c.name, conversation)
+        records = [column == str(value) for column, value in wanted if value is not None]
         with self._database.reading(slow=True) as connection:
             if user:
+                owners = connection.scalars(sa.select(c.user_id).where(*records).distinct())
+                records.append(c.user_id.in_(list(filter(selection.has_user, owners))))
                 everyone = connection.scalars(sa.select(runs.c.user_id).where(*chosen).distinct())
                 chosen.append(runs.c.user_id.in_(list(filter(selection.has_user, everyone))))
-            return selection.choose(_candidates(connection, chosen))
+            return selection.choose(
+                [*_records(connection, records), *_candidates(connection, chosen)]
+            )
 
     def _number(self, run_id: str) -> int:
         if not isinstance(run_id, str):
@@ -219,22 +248,27 @@ def matching(
     return [column == str(value) for column, value in wanted if value is not None]
 
 
+def _records(
+    connection: sa.Connection, chosen: list[sa.ColumnElement[bool]]
+) -> Iterator[Candidate]:
+    c = conversations.c
+    unanswered = set(connection.scalars(sa.select(entries.c.conversation).where(IS_OPEN)))
+    query = sa.select(c.id, c.user_id, c.key, c.active, c.state).where(*chosen)
+    for id, user, key, active, state in connection.execute(query):
+        is_open = state in ("waiting", "staff") or id in unanswered
+        yield Candidate(id, user, key, active, is_open, is_run=False)
+
+
 def _candidates(
     connection: sa.Connection, chosen: list[sa.ColumnElement[bool]]
 ) -> Iterator[Candidate]:
     waiting = set(connection.scalars(waiting_runs(time.time()).with_only_columns(runs.c.number)))
     group = sa.func.coalesce(runs.c.conversation_key, runs.c.id)
-    noted: dict[str, float] = {}
-    taken: dict[str, bool] = {}
-    said = sa.select(group, notes.c.kind, notes.c.created).join_from(runs, notes).where(*chosen)
-    for key, kind, created in connection.execute(said.order_by(notes.c.number)):
-        noted[key] = created
-        taken[key] = kind == "taken" or (kind != "returned" and taken.get(key, False))
     active = runs.c.created + sa.func.coalesce(runs.c.age, runs.c.seconds)
     query = sa.select(runs.c.number, runs.c.user_id, group, active, runs.c.status).where(*chosen)
     for number, user, key, last, status in connection.execute(query.order_by(runs.c.number)):
-        is_open = status == "running" or number in waiting or taken.get(key, False)
-        yield Candidate(number, user, key, max(last, noted.get(key, 0)), is_open)
+        is_open = status == "running" or number in waiting
+        yield Candidate(number, user, key, last, is_open)
 
 
 def _paused_run(run: SavedRun, now: float) -> PausedRun:

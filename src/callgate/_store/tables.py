@@ -52,11 +52,13 @@ _Number = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 # Spelt out, because a database uses a partial index only where it can see the value.
 IS_PENDING = sa.text("outcome = 'pending'")
 IS_RUNNING = sa.text("status = 'running'")
+IS_OPEN = sa.text("job IS NOT NULL")
+IS_UNREAD = sa.text("staff_unread IS NOT NULL")
 IS_DECIDED = sa.text("decided_by IS NOT NULL")
 
 
-def _partial_index(name: str, column: str, where: sa.TextClause) -> sa.Index:
-    return sa.Index(name, column, sqlite_where=where, postgresql_where=where)
+def _partial_index(name: str, columns: str, where: sa.TextClause) -> sa.Index:
+    return sa.Index(name, *columns.split(), sqlite_where=where, postgresql_where=where)
 
 
 runs = sa.Table(
@@ -96,6 +98,9 @@ runs = sa.Table(
     sa.Column("cached_tokens", sa.BigInteger),
     sa.Column("reasoning_tokens", sa.BigInteger),
     sa.Column("age", sa.Double),  # seconds from `created` to the last write
+    # What the service has counted toward its daily limits.
+    sa.Column("charged_tokens", sa.BigInteger),
+    sa.Column("charged_cost", sa.Double),
     _partial_index("callgate_runs_parent", "parent", sa.text("parent IS NOT NULL")),
     _partial_index("callgate_runs_running", "number", IS_RUNNING),
     sa.Index("callgate_runs_id", "id", unique=True),
@@ -153,17 +158,71 @@ states = sa.Table(
     sa.Index("callgate_states_conversation", "conversation_key"),
 )
 
-notes = sa.Table(
-    "callgate_notes",
+# `record.Conversation` explains the columns.
+conversations = sa.Table(
+    "callgate_conversations",
     metadata,
-    sa.Column("number", _Number, primary_key=True),
-    sa.Column("run", AnyText, sa.ForeignKey(runs.c.id, ondelete="CASCADE"), nullable=False),
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("key", sa.Text, nullable=False),  # its runs' `conversation_key`
+    sa.Column("former_key", sa.Text),  # the same, before a guest signed in
+    sa.Column("agent", AnyText, nullable=False),
+    sa.Column("user_id", AnyText),
+    sa.Column("name", AnyText, nullable=False),
+    sa.Column("title", AnyText, nullable=False),
+    sa.Column("search", AnyText, nullable=False),  # the user, in lower case
+    sa.Column("state", sa.Text, nullable=False),
+    sa.Column("assignee", AnyText),
+    sa.Column("contact", AnyText),
+    sa.Column("rating", sa.Integer),
+    sa.Column("position", sa.Integer, nullable=False),
+    sa.Column("customer_unread", sa.Integer),
+    sa.Column("staff_unread", sa.Integer),
+    sa.Column("created", sa.Double, nullable=False),
+    sa.Column("active", sa.Double, nullable=False),
+    sa.Column("since", sa.Double, nullable=False),
+    sa.Column("hold", sa.Text),  # the lease
+    sa.Column("held_until", sa.Double),
+    sa.Index("callgate_conversations_key", "key", unique=True),
+    _partial_index(
+        "callgate_conversations_former_key", "former_key", sa.text("former_key IS NOT NULL")
+    ),
+    # PostgreSQL's other indexes limit the length of a value.
+    sa.Index("callgate_conversations_user", "user_id", postgresql_using="hash"),
+    sa.Index("callgate_conversations_active", "active", "id"),
+    sa.Index("callgate_conversations_state", "state", "since", "id"),
+    _partial_index(
+        "callgate_conversations_assignee", "assignee active id", sa.text("assignee IS NOT NULL")
+    ),
+    _partial_index("callgate_conversations_unread", "active id", IS_UNREAD),
+)
+
+# All that is in a conversation but the assistant's replies, which are in each message's run.
+entries = sa.Table(
+    "callgate_entries",
+    metadata,
+    sa.Column(
+        "conversation",
+        sa.Text,
+        sa.ForeignKey(conversations.c.id, ondelete="CASCADE"),
+        primary_key=True,
+    ),
+    sa.Column("position", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column(
+        "changed", sa.Integer, nullable=False
+    ),  # the position of its or its run's last change
+    sa.Column("created", sa.Double, nullable=False),
     sa.Column("id", AnyText, nullable=False),
     sa.Column("kind", sa.Text, nullable=False),
     sa.Column("author", AnyText),
-    sa.Column("created", sa.Double, nullable=False),
     sa.Column("text", AnyText, nullable=False),
-    sa.Index("callgate_notes_run", "run", "id", unique=True),
+    sa.Column("search", AnyText, nullable=False),  # its text and its run's, in lower case
+    sa.Column("run", AnyText),  # named before the run exists, so it is no foreign key
+    sa.Column("job", Json),  # what a worker needs for its turn, until that is over
+    sa.Column("stop", sa.Boolean),
+    sa.Column("problem", sa.Text),
+    sa.Index("callgate_entries_id", "conversation", "id", unique=True),
+    sa.Index("callgate_entries_run", "run"),
+    _partial_index("callgate_entries_open", "conversation position", IS_OPEN),
 )
 
 counters = sa.Table(

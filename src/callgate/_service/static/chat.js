@@ -2,11 +2,14 @@
 
 import { dropToken, framed, offerSignIn, saved, token } from "./account.js";
 import { $, Refusal, element, explain, newId, request, words } from "./common.js";
+import { offerEarlier } from "./earlier.js";
 import { draw } from "./transcript.js";
 
 const RETRY_SECONDS = [0.5, 1, 2, 4, 8, 8, 8];
 const SILENCE_SECONDS = 45; // the server sends something every 15
 const LOOK_SECONDS = { expecting: 3, otherwise: 12 };
+
+const FAILURES = ["failed", "silent"]; // after which sending the message again tries again
 
 const input = $("#text");
 let chat;
@@ -16,11 +19,16 @@ function open(thread) {
   saved.thread = thread;
   chat = {
     messages: new Map(),
-    unsent: new Map(),
+    unsent: new Map(), // not yet acknowledged, and shown so
+    queued: new Map(), // stored, and waiting behind the answer that is under way
+    outbox: [], // the tasks whose message or decision the server does not have yet
     interrupts: [],
     answers: new Map(),
     status: "",
     staff: false,
+    state: "assistant",
+    position: 0,
+    answering: false,
     tasks: 0,
     queue: Promise.resolve(),
     left: new AbortController(),
@@ -34,8 +42,11 @@ function render() {
   const scroll = $("#scroll");
   const atEnd = scroll.scrollHeight - scroll.scrollTop - scroll.clientHeight < 80;
   const answerable =
-    chat.staff || chat.unsent.size ? [] : chat.interrupts.filter(({ id }) => !chat.answers.has(id));
-  const messages = [...new Map([...chat.messages, ...chat.unsent]).values()].map((message) => {
+    chat.state === "staff" || chat.unsent.size || chat.queued.size ? [] : chat.interrupts.filter(({ id }) => !chat.answers.has(id));
+  const later = new Map([...chat.queued, ...chat.unsent]);
+  const settled = [...chat.messages.values()].filter(({ id }) => !later.has(id));
+  const messages = [...settled, ...later.values()].map((message) => {
+    if (chat.unsent.has(message.id)) return { ...message, unsent: true };
     const approved = chat.answers.get(message.content?.interruptId)?.payload?.approved;
     if (approved === undefined) return message;
     return {
@@ -45,7 +56,9 @@ function render() {
   });
   draw($("#log"), messages, new Set(answerable.map(({ id }) => id)), decide);
   setText($("#status"), chat.status && `${chat.status}…`);
-  setText($("#partner"), chat.staff ? words.with_staff : words.ai);
+  const partners = { staff: words.with_staff, waiting: words.awaits_person };
+  setText($("#partner"), partners[chat.state] ?? words.ai);
+  $("#stop").hidden = !chat.answering;
   if (atEnd) scroll.scrollTop = scroll.scrollHeight;
 }
 
@@ -66,10 +79,18 @@ function apply(event) {
   switch (event.type) {
     case "MESSAGES_SNAPSHOT":
       chat.messages = new Map(event.messages.map((message) => [message.id, message]));
+      for (const [key, message] of chat.waits ? chat.messages : []) {
+        if (chat.waits.includes(key)) chat.queued.set(key, message);
+        else chat.queued.delete(key);
+      }
+      chat.waits = null;
       break;
-    case "STATE_SNAPSHOT":
-      chat.staff = event.snapshot.staff;
+    case "STATE_SNAPSHOT": {
+      const { staff, state, position, queued, answering } = event.snapshot;
+      Object.assign(chat, { staff, state, position, answering, waits: queued });
+      if (answering) chat.status ||= words.thinking;
       break;
+    }
     case "TEXT_MESSAGE_START":
       messages.set(id, { id, role: "assistant", content: "" });
       break;
@@ -97,8 +118,37 @@ function apply(event) {
   }
 }
 
+async function post({ message, resume }, signal) {
+  const messages = message ? [message] : [];
+  const body = { threadId: saved.thread, runId: newId(), messages, resume };
+  return request("agui", { token: await token(), body, signal });
+}
+
+function acknowledge(task, into) {
+  if (task.message && chat.unsent.delete(task.message.id)) into.set(task.message.id, task.message);
+  chat.outbox = chat.outbox.filter((each) => each !== task);
+  storeNext();
+}
+
+/** Hand over what is typed during an answer at once, in order. Its turn comes on the server. */
+async function storeNext() {
+  const own = chat;
+  const [task] = own.outbox;
+  if (!task || task.begun) return;
+  task.begun = true;
+  try {
+    await (await post(task, own.left.signal)).body.cancel();
+  } catch {
+    return; // the task sends it again, and explains a refusal
+  }
+  task.stored = true;
+  if (own !== chat) return;
+  acknowledge(task, chat.queued);
+  render();
+}
+
 /** One request. It returns once the stream has finished, and throws if that broke off. */
-async function listen({ message, resume }, left) {
+async function listen(task, left) {
   const silence = new AbortController();
   let timer;
   const heard = () => {
@@ -107,16 +157,12 @@ async function listen({ message, resume }, left) {
   };
   try {
     heard();
-    const body = {
-      threadId: saved.thread,
-      runId: newId(),
-      messages: message ? [message] : [],
-      resume,
-    };
-    const signal = AbortSignal.any([left, silence.signal]);
-    const response = await request("agui", { token: await token(), body, signal });
+    const response = await post(task.stored ? {} : task, AbortSignal.any([left, silence.signal]));
     const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
-    if (message && chat.unsent.delete(message.id)) chat.messages.set(message.id, message);
+    left.throwIfAborted();
+    acknowledge(task, chat.messages);
+    if (task.message || task.resume) chat.answering = !chat.staff;
+    render();
     for (let rest = ""; ;) {
       const { done, value } = await reader.read();
       left.throwIfAborted();
@@ -144,13 +190,10 @@ async function persist(task, left) {
     } catch (error) {
       if (left.aborted || seconds === null) throw error;
       if (error.code === "unauthorized" && dropToken()) continue;
-      if (error.code === "answering") await listen({}, left);
-      else if (error instanceof Refusal || task.quiet) throw error;
-      else {
-        chat.status = words.reconnecting;
-        render();
-        await new Promise((resolve) => setTimeout(resolve, seconds * 1000));
-      }
+      if (error instanceof Refusal || task.quiet) throw error;
+      chat.status = words.reconnecting;
+      render();
+      await new Promise((resolve) => setTimeout(resolve, seconds * 1000));
     }
   }
 }
@@ -158,6 +201,7 @@ async function persist(task, left) {
 async function perform(task, left) {
   const { message, resume, quiet } = task;
   const before = new Set(chat.messages.keys());
+  task.begun = true;
   if (message || resume) {
     complain();
     chat.status = chat.staff ? "" : words.thinking;
@@ -171,14 +215,15 @@ async function perform(task, left) {
     if (message && chat.unsent.delete(message.id)) {
       input.value = [message.content, input.value].filter(Boolean).join("\n");
       complain(explain(error));
-    } else if (!quiet || (error.code === "failed" && !$("#problem").hasChildNodes())) {
+    } else if (!quiet || (FAILURES.includes(error.code) && !$("#problem").hasChildNodes())) {
       const last = [...chat.messages.values()].findLast(({ role }) => role === "user");
-      const again = error.code === "failed" ? { message: last } : task;
+      const again = FAILURES.includes(error.code) ? { message: last } : { message, resume };
       complain(explain(error), error.code !== "expired" && (() => enqueue(again)));
     }
   }
+  acknowledge(task, chat.messages);
   if (resume) chat.answers.clear();
-  chat.status = "";
+  Object.assign(chat, { status: "", answering: false });
   render();
   if (before.size || message)
     announce([...chat.messages.values()].filter(({ id }) => !before.has(id)));
@@ -200,7 +245,8 @@ function announce(messages) {
 
 function enqueue(task) {
   const own = chat;
-  own.tasks++;
+  if (task.message || task.resume) own.outbox.push(task);
+  if (own.tasks++) storeNext();
   own.queue = own.queue
     .then(() => own === chat && perform(task, own.left.signal))
     .finally(() => own.tasks--);
@@ -234,6 +280,14 @@ input.onkeydown = (event) => {
   event.preventDefault();
   $("#composer").requestSubmit();
 };
+$("#stop").onclick = async () => {
+  try {
+    await request("stop", { token: await token(), body: { conversation: saved.thread } });
+  } catch (error) {
+    complain(explain(error));
+  }
+  input.focus();
+};
 $("#new").onclick = () => {
   open();
   input.focus();
@@ -242,7 +296,7 @@ $("#new").onclick = () => {
 if (framed) {
   const close = () => window.parent.postMessage("callgate:close", "*");
   Object.assign($("#close"), { hidden: false, onclick: close });
-  addEventListener("keydown", (event) => event.key === "Escape" && !$("dialog").open && close());
+  addEventListener("keydown", (event) => event.key === "Escape" && !$("dialog[open]") && close());
   addEventListener(
     "message",
     (event) => event.source === window.parent && event.data === "callgate:focus" && input.focus(),
@@ -257,8 +311,18 @@ setInterval(() => {
   const due = Date.now() - looked >= 1000 * LOOK_SECONDS[expecting ? "expecting" : "otherwise"];
   if (!due || chat.tasks || !chat.messages.size || document.hidden) return;
   looked = Date.now();
-  enqueue({ quiet: true });
+  look(chat).catch(() => {}); // the next look tries again
 }, 500);
 
+async function look(own) {
+  const query = { conversation: saved.thread, after: own.position };
+  const moved = await request("conversation", { token: await token(), query }).then(
+    async (response) => (await response.json()).position !== own.position,
+    (error) => ["not_found", "unauthorized"].includes(error.code),
+  );
+  if (moved && own === chat && !own.tasks) enqueue({ quiet: true });
+}
+
+offerEarlier(open);
 offerSignIn({ signedIn: () => saved.thread && enqueue({}), signedOut: () => open() });
 open(saved.thread);

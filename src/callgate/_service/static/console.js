@@ -48,8 +48,10 @@ function place() {
 }
 
 // A run that belongs to no conversation is named by its own id.
-const address = ({ user, conversation, id }) =>
-  user && conversation ? { user, conversation } : { run: id };
+function address({ conversation_id, user, conversation, id }) {
+  if (conversation_id) return { conversation_id };
+  return user && conversation ? { user, conversation } : { run: id };
+}
 const linkTo = (run) => `#conversations?${new URLSearchParams(address(run))}`;
 const nameOf = (user) =>
   user?.replace(/^guest-([0-9a-f]{6})[0-9a-f]{26}$/, `${words.guest} $1`) ?? words.nobody;
@@ -122,6 +124,8 @@ const callDetails = (call) =>
 function line({ kind, text, by }) {
   if (kind === "user") return element("p.bubble", {}, text);
   if (kind === "staff") return element("p.bubble.own", {}, element("span.who", {}, by), text);
+  if (kind === "note")
+    return element("p.bubble.own", {}, element("span.who", {}, `${words.note}: ${by}`), text);
   return element("p.bubble.assistant", {}, element("span.who", {}, words.assistant), text);
 }
 
@@ -148,7 +152,7 @@ async function forget(user) {
     location.hash = "conversations";
 }
 
-const heading = ({ user, conversation, taken_by }) =>
+const heading = ({ user, conversation_id, taken_by }) =>
   element(
     "div.row",
     {},
@@ -160,13 +164,17 @@ const heading = ({ user, conversation, taken_by }) =>
       " ",
       taken_by && tag("taken", `${words.taken}: ${taken_by}`),
     ),
-    user &&
-      conversation &&
+    conversation_id &&
       button(taken_by ? "" : ".primary", taken_by ? words.hand_back : words.take_over, () =>
-        post("takeover", { user, conversation, taken: !taken_by }),
+        post("takeover", { conversation_id, taken: !taken_by }),
       ),
     user && button(".danger", words.forget, () => forget(user)),
   );
+
+function stateTag({ state, status }) {
+  if (state !== "assistant") return tag(state === "staff" ? "taken" : state);
+  return status && status !== "done" && tag(status);
+}
 
 const listed = (run) =>
   element(
@@ -177,10 +185,12 @@ const listed = (run) =>
       "p.row",
       {},
       element("span.grow.faint", {}, run.question),
-      run.taken ? tag("taken") : run.status !== "done" && tag(run.status),
+      stateTag(run),
     ),
   );
 
+let replyTo;
+let inboxStart = 0;
 let pages = 1;
 let searched; // a search reads the whole store, so only an action repeats it
 async function search() {
@@ -191,11 +201,7 @@ async function search() {
     runs.push(...found.runs);
     before = found.before;
   }
-  const seen = new Set();
-  return {
-    runs: runs.filter((run) => !seen.has(linkTo(run)) && seen.add(linkTo(run))),
-    more: before !== null,
-  };
+  return { runs, more: before !== null };
 }
 
 const inboxItem = (item) =>
@@ -221,7 +227,7 @@ const inboxItem = (item) =>
 // Each fetches, and returns what draws the result.
 const VIEWS = {
   async conversations(query) {
-    const reading = Boolean(query.run || query.conversation);
+    const reading = Boolean(query.run || query.conversation || query.conversation_id);
     const listing = ($("#search").value && searched) || search();
     const [found, open] = await Promise.all([listing, reading && get("conversation", query)]);
     return () => {
@@ -236,7 +242,9 @@ const VIEWS = {
         orEmpty(found.runs.map((run) => [{ ...run, open: linkTo(run) === location.hash }, listed])),
       );
       $("#older").hidden = !found.more;
-      const { entries, ...about } = open || {};
+      const { entries, user, conversation_id, taken_by } = open || {};
+      const about = { user, conversation_id, taken_by };
+      replyTo = conversation_id;
       reconcile($("#heading"), open ? [[about, heading]] : []);
       reconcile(turns, open ? orEmpty(entries.flatMap(turn)) : [empty(words.choose)]);
       $("#reply").hidden = !about.taken_by;
@@ -253,8 +261,15 @@ const VIEWS = {
     return () => reconcile($("#approvals > div"), orEmpty(items));
   },
   async inbox(_, { inbox }) {
-    const { items } = await inbox;
-    return () => reconcile($("#inbox > div"), orEmpty(items.map((item) => [item, inboxItem])));
+    const { items, next } = await inbox;
+    const turnTo = (start, label) => [
+      [label, start],
+      () => button("", label, () => ((inboxStart = start), refresh())),
+    ];
+    const drawn = orEmpty(items.map((item) => [item, inboxItem]));
+    if (next) drawn.push(turnTo(next, words.more));
+    if (inboxStart) drawn.push(turnTo(0, words.back));
+    return () => reconcile($("#inbox > div"), drawn);
   },
   async stats() {
     const stats = await get("stats");
@@ -272,9 +287,11 @@ async function refresh({ timed } = {}) {
   loading++;
   try {
     const pending = get("pending");
-    const inbox = get("inbox");
+    const inbox = get("inbox", { start: inboxStart });
     // The inbox is the application's, and its failure must not close the other views.
-    const unread = inbox.then(({ items }) => items.length || "").catch(() => "!");
+    const unread = inbox
+      .then(({ items, next }) => (next ? `${next}+` : inboxStart + items.length || ""))
+      .catch(() => "!");
     unread.then((count) => mine === latest && ($("#unread").textContent = count));
     const [{ runs }, show] = await Promise.all([pending, VIEWS[view](query, { pending, inbox })]);
     if (mine !== latest) return;
@@ -317,7 +334,7 @@ $("#reply").oninput = () => (replyId = newId());
 $("#reply").onsubmit = async (event) => {
   event.preventDefault();
   if (
-    await post("reply", { ...place().query, id: replyId, text: event.target.elements.text.value })
+    await post("reply", { conversation_id: replyTo, id: replyId, text: event.target.elements.text.value })
   )
     event.target.reset();
 };

@@ -54,7 +54,6 @@ export function plots({ today, tools, conversations }, nameOf) {
     gauge(words.cost_today, today.cost, dollars),
     gauge(words.tokens_today, today.tokens, number),
   ];
-  if (!tools) return [...gauges, element("p.faint", {}, words.no_store)];
   const times = tools
     .filter((tool) => tool.p50_seconds !== null)
     .map((tool) => ({

@@ -15,8 +15,10 @@ const emphasised = (text) =>
     .split(/\*\*([^*\n]+)\*\*/)
     .map((part, index) => (index % 2 ? element("strong", {}, part) : part));
 
-function bubble({ role, name, content }) {
+function bubble({ role, name, content, unsent }) {
   const text = content.trim();
+  if (unsent)
+    return element("p.bubble.own.unsent", {}, text, element("small", {}, `${words.sending}…`));
   if (role === "user")
     return element("p.bubble.own", {}, element("span.unseen", {}, `${words.you}: `), text);
   if (name === "staff")
@@ -106,7 +108,8 @@ export function draw(log, messages, open, decide) {
       items.push([data, () => confirmation(data, decide)]);
     } else if (["user", "assistant"].includes(message.role) && message.content?.trim()) {
       if (message.role === "user" || message.name) showHeld();
-      items.push([{ id: message.id, content: message.content }, () => bubble(message)]);
+      const { id, content, unsent } = message;
+      items.push([{ id, content, unsent }, () => bubble(message)]);
     }
   }
   showHeld();

@@ -2,14 +2,15 @@
 
 from ag_ui.core import ResumeEntry
 
-from callgate import Approve, Decision, Decline, Run
+from callgate import Approve, Call, Decision, Decline
+from callgate._seams import Answer
 from callgate._service.refusals import RefusedError
 from callgate._service.transcript import approver, call_key
 
 _WITHDRAWN = Decline("The user withdrew the request.")
 
 
-def decisions(run: Run, entries: list[ResumeEntry], *, staff: bool) -> dict[str, Decision]:
+def decisions(run: Answer, entries: list[ResumeEntry], *, staff: bool) -> dict[str, Decision]:
     """By call id. An answer to a call that is already decided is left out: the first stands."""
     calls = {call_key(run.id, call): call for call in run.calls}
     decided: dict[str, Decision] = {}
@@ -22,18 +23,22 @@ def decisions(run: Run, entries: list[ResumeEntry], *, staff: bool) -> dict[str,
             raise RefusedError(404, "unknown_interrupt")
         decision = _WITHDRAWN if entry.status == "cancelled" else _decision(entry, staff)
         if decision is not _WITHDRAWN:
-            if not call.approver and call.outcome != "pending":
-                raise RefusedError(404, "unknown_interrupt")
-            if approver(call) == "staff" and not staff:
-                raise RefusedError(403, "forbidden")
-            if call.outcome in ("expired", "interrupted") and not call.approved:
-                raise RefusedError(410, "expired")
+            check_may_decide(call, staff=staff)
         if call.outcome == "pending":
             decided[call.id] = decision
     own = "staff" if staff else "user"
     if decided and any(approver(c) == own and c.id not in decided for c in run.pending):
         raise RefusedError(400, "unanswered")
     return decided
+
+
+def check_may_decide(call: Call, *, staff: bool) -> None:
+    if not call.approver and call.outcome != "pending":
+        raise RefusedError(404, "unknown_interrupt")
+    if approver(call) == "staff" and not staff:
+        raise RefusedError(403, "forbidden")
+    if call.outcome in ("expired", "interrupted") and not call.approved:
+        raise RefusedError(410, "expired")
 
 
 def _decision(entry: ResumeEntry, staff: bool) -> Decision:

@@ -1,0 +1,77 @@
+"""Conversations, runs and calls as the console gets them."""
+
+from dataclasses import asdict
+from datetime import UTC, datetime
+from typing import Any
+
+from callgate import Call, Run
+from callgate._seams import Answer, Conversation, Entry, History
+from callgate._service.transcript import approver
+
+_SPEAKERS = {"customer": "user", "person": "user", "staff": "staff", "note": "note"}
+
+
+def conversation(found: Conversation) -> dict[str, Any]:
+    named = ("user", "title", "state", "assignee", "contact", "rating", "position")
+    return {
+        "conversation_id": found.id,
+        "conversation": found.name,
+        **{name: getattr(found, name) for name in named},
+        **{name: _moment(getattr(found, name)) for name in ("created", "active", "since")},
+        "unread": found.staff_unread is not None,
+        "customer_unread": found.customer_unread is not None,
+        "taken_by": found.assignee if found.state == "staff" else None,
+    }
+
+
+def listed(found: Conversation, latest_run: dict[str, Any]) -> dict[str, Any]:
+    run = {"id": None, "status": None, "reason": None} | latest_run
+    return conversation(found) | run | {"question": found.title, "taken": found.state == "staff"}
+
+
+def waiting(run: Run) -> dict[str, Any]:
+    named = ("id", "user", "conversation", "created", "status", "reason")
+    about = {name: getattr(run, name) for name in named}
+    return about | {"question": _typed(run)[:300], "calls": list(map(_call, run.pending))}
+
+
+def entries(history: History) -> list[dict[str, Any]]:
+    return [_entry(each, history) for each in history.entries if each.kind in _SPEAKERS]
+
+
+def lone_run(run: Run) -> dict[str, Any]:
+    steps = [{"kind": "user", "text": run.question}, *_steps(Answer.of(run))]
+    return waiting(run) | {"steps": steps}
+
+
+def _entry(entry: Entry, history: History) -> dict[str, Any]:
+    said = {"kind": _SPEAKERS[entry.kind], "text": entry.text, "by": entry.author}
+    about = {"id": entry.id, "position": entry.position, "created": _moment(entry.created)}
+    if not (answer := history.answers.get(entry.run or "")):
+        return about | {"steps": [said]}
+    run = {"id": answer.id, "status": answer.status, "reason": answer.reason or entry.problem}
+    return about | run | {"question": entry.text[:300], "steps": [said, *_steps(answer)]}
+
+
+def _steps(answer: Answer) -> list[dict[str, Any]]:
+    steps: list[dict[str, Any]] = []
+    for reply in answer.replies:
+        if reply.text.strip():
+            steps.append({"kind": "assistant", "text": reply.text.strip()})
+        steps += map(_call, answer.calls_of(reply))
+    return steps
+
+
+def _call(call: Call) -> dict[str, Any]:
+    return asdict(call) | {"kind": "call", "approver": approver(call)}
+
+
+def _typed(run: Run) -> str:
+    """A run's question, without what the service put before it."""
+    first = run.messages[0]
+    texts = [block["text"] for block in first.content_blocks if block["type"] == "text"]
+    return texts[-1] if first.id and texts else run.question
+
+
+def _moment(seconds: float) -> datetime:
+    return datetime.fromtimestamp(seconds, UTC)
