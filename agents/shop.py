@@ -9,7 +9,7 @@ if __name__ == "__main__":  # run by path, so `tools` and `prompts` are one fold
 from callgate import Agent, Limits, Store, cli
 from prompts.shop import LOOKUPS, PROMPT
 from prompts.shop_sentences import SENTENCES
-from shop import commands, live_commands
+from shop import commands, doctor, live_commands
 from shop.site import SITE
 from tools.shop import TOOLS, demo_sign_in, forget_tickets, hand_off_stopped_run
 
@@ -31,6 +31,7 @@ app.command("connect")(commands.connect)
 app.command("disconnect")(commands.disconnect)
 app.command("sync")(commands.sync_shop)
 app.command("pages")(live_commands.pages)
+app.command("doctor")(doctor.command(agent, SITE))
 app.command("inbox")(commands.inbox)
 app.command("notify")(commands.notify)
 
