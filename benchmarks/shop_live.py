@@ -1,6 +1,6 @@
 """Search with filters on a large catalogue, and the memory of a sync from WooCommerce.
 
-    python benchmarks/shop_live.py [--search 100000] [--sync 10000]
+    python benchmarks/shop_live.py [--search 100000] [--sync 10000] [--change 100000]
 
 The sync is the real command, in a process of its own, against the tests' WooCommerce on loopback.
 """
@@ -18,6 +18,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.shop_import import SCRIPT, catalogue, queries
+from shop import changes
+from shop.sync import catch_up
 from tests.shop import woocommerce
 from tools.shop import search_products
 
@@ -59,6 +61,24 @@ def sync(size: int) -> str:
     return f"{command('sync')}; again: {command('sync')}"
 
 
+def change(size: int) -> str:
+    """What the service does once the plugin has told it of one variable product."""
+    site = woocommerce.Site()
+    for n, (sku, name, price, *_) in enumerate(catalogue(size), 1):
+        site.products[n] = woocommerce.product(n, name, price.replace(",", "."), sku=sku)
+    os.environ.update(WOOCOMMERCE_KEY=woocommerce.KEY, WOOCOMMERCE_SECRET=woocommerce.SECRET)
+    command("connect", "woocommerce", site.url)
+    site.requests.clear()
+    command("sync")
+    whole, start = len(site.requests), time.process_time()
+    site.products[1]["type"] = "variable"
+    site.variations[1] = [woocommerce.variation(size + 1, "S", "9")]
+    changes.receive({"changed": ["product:1"]})
+    catch_up()
+    cpu = time.process_time() - start
+    return f"{len(site.requests) - whole} requests, {cpu:.2f} s CPU; a whole sync: {whole:,}"
+
+
 def search(size: int, path: Path) -> Iterator[str]:
     """One product in seven is on sale. A sixth of the queries are empty."""
     with path.open("w", encoding="utf-8", newline="") as file:
@@ -86,11 +106,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--search", type=int, default=100_000, metavar="PRODUCTS")
     parser.add_argument("--sync", type=int, default=10_000, metavar="PRODUCTS")
+    parser.add_argument("--change", type=int, default=100_000, metavar="PRODUCTS")
     sizes = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         if sizes.sync:  # first, since a child's peak memory starts at its parent's
             os.environ["SHOP_DATABASE_URL"] = f"sqlite:///{folder}/synced.db"
             print(f"sync of {sizes.sync:,}: {sync(sizes.sync)}")
+        if sizes.change:
+            os.environ["SHOP_DATABASE_URL"] = f"sqlite:///{folder}/changed.db"
+            print(f"one change among {sizes.change:,}: {change(sizes.change)}")
         if sizes.search:
             os.environ["SHOP_DATABASE_URL"] = f"sqlite:///{folder}/imported.db"
             found = search(sizes.search, Path(folder, "products.csv"))

@@ -12,7 +12,7 @@ from uuid import uuid4
 
 import sqlalchemy as sa
 
-from shop import changes, chosen_pages, demo, settings
+from shop import changes, chosen_pages, demo, indexing, settings
 from shop.backend import DELIVERY, Family, LiveBackend, UnreachableError
 from shop.database import ShopError, reading, writing
 from shop.inbox import cancellations_of
@@ -126,6 +126,7 @@ def keep_fresh() -> None:
         due = settings.get(db, "connection") and changes.load(db).needs_whole_sync()
     if due:
         sync()
+        indexing.refresh()
 
 
 def catch_up() -> None:

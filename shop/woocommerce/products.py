@@ -44,6 +44,8 @@ class Storefront:
             product.price = product.sale_price = None
             product.available = bool(variations) and item.stock_status != "outofstock"
         variants = [self._variant(each, product) for each in variations]
+        if variants:
+            product.before_tax = any(variant.before_tax for variant in variants)
         pooled = frozenset(key_of(each.id) for each in variations if each.manage_stock == "parent")
         priced = zip((item, *variations), (product, *variants), strict=True)
         totals = {ours.key: total for each, ours in priced if (total := self._total(each, ours))}
@@ -60,7 +62,9 @@ class Storefront:
             replace(part, key=f"{parent.key}/{part.key}", parent_key=parent.key, quantity=None)
             for part in parts
         ]
-        return Family(replace(parent, price=None, sale_price=None, available=False), variants)
+        net = any(part.before_tax for part in parts)
+        parent = replace(parent, price=None, sale_price=None, available=False, before_tax=net)
+        return Family(parent, variants)
 
     def _variant(self, item: Item, parent: Product) -> Product:
         variant = self._product(item)
@@ -97,9 +101,9 @@ class Storefront:
             url=item.permalink,
             image=(item.images[0] if item.images else item.image).src,
             currency=listing.prices.currency_code if listing else facts.currency,
-            before_tax=facts.before_tax and item.tax_status == "taxable",
         )
         product.price, product.sale_price = self._prices(item, listing)
+        product.before_tax = self._is_net(item, product)
         product.available, product.quantity = self._stock(item, listing)
         return product
 
@@ -118,6 +122,16 @@ class Storefront:
                 self._facts.rounded, (item.price, item.regular_price or item.price)
             )
         return (regular, price) if item.on_sale and price < regular else (price, None)
+
+    def _is_net(self, item: Item, product: Product) -> bool:
+        """A shop that does not know where a visitor is, or takes us for one abroad, adds no tax."""
+        facts = self._facts
+        if item.tax_status != "taxable":
+            return False
+        if facts.before_tax or not item.price or not (rate := facts.rates.get(item.tax_class)):
+            return facts.before_tax
+        net = item.price if facts.entered_net else item.price / (1 + rate)
+        return _charged(product) == facts.rounded(net) != facts.rounded(net * (1 + rate))
 
     def _stock(self, item: Item, listing: Listing | None) -> tuple[bool | None, int | None]:
         """Whether it can be bought, and the count if its page gives one. 0 is a backorder."""
@@ -147,12 +161,13 @@ class Storefront:
         if entered is None or product.price is None:
             return None
         added = included = Decimal(0)
-        if item.tax_status == "taxable" and facts.entered_net != facts.before_tax:
+        if item.tax_status == "taxable" and facts.entered_net != product.before_tax:
             rate = facts.rates.get(item.tax_class, Decimal(0))
             added, included = (rate, included) if facts.entered_net else (added, rate)
         unit = entered / (1 + included)
-        shown = product.price if product.sale_price is None else product.sale_price
-        if facts.rounded(unit * (1 + added)) != shown:  # a plugin or a local tax has a say
+        if facts.rounded(unit * (1 + added)) != _charged(
+            product
+        ):  # a plugin or a local tax has a say
             return None
         return lambda count: facts.rounded(unit * count) + facts.rounded(unit * count * added)
 
@@ -173,6 +188,10 @@ class Storefront:
             while parent in tree and parent not in above:
                 above[parent], parent = tree[parent]
         return ", ".join(above.values())
+
+
+def _charged(product: Product) -> Decimal | None:
+    return product.price if product.sale_price is None else product.sale_price
 
 
 def _attributes(item: Item) -> dict[str, str]:

@@ -34,6 +34,14 @@ def test_prices_and_totals_are_the_storefronts(
     assert shop.call("get_price", product="łyżka", quantity=13)["total"] == thirteen_spoons
 
 
+def test_a_price_is_called_net_where_the_shop_leaves_out_the_tax_for_us(shop, site):
+    site.settings["calc_taxes"] = "yes"
+    connected(shop, site)
+    site.taxes[0]["rate"] = "0"  # as for a visitor whom it takes to be abroad
+    assert (shop.price("czajnik"), shop.product("czajnik")["tax"]) == ("159.00", "not included")
+    assert shop.product("KO")["tax"] == "not included"
+
+
 def test_a_budget_is_held_against_the_price_with_tax(shop, site):
     site.settings["calc_taxes"] = "yes"
     add(site, product(30, "Słuchawki", "243.09"))
@@ -113,7 +121,7 @@ def test_barcode_weight_size_and_parent_category(shop, site):
     add(site, product(30, "Garnek", "9", categories=site.categories[1:], **details))
     shown = connected(shop, site).product("garnek")["attributes"]
     assert list(shown.values()) == ["1.2 kg", "22 × 16 × 25 cm", "5901234123457"]
-    assert shop.search("5901234123457") == ["Garnek"]
+    assert shop.search("", category="wnętrza") == shop.search("5901234123457") == ["Garnek"]
 
 
 def test_an_order_tells_of_a_refund_and_where_to_pay(live, site):
