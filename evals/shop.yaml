@@ -104,7 +104,7 @@ conversations:
     ask: How much is a lawnmower?
     calls: [{tool: [get_price, check_stock, search_products], outcome: [ok, error]}]
     contains:
-      - [not found, find, "don't", do not, "doesn't", does not, not available, unavailable]
+      - [not found, "n't found", find, "don't", do not, "doesn't", does not, not in, not available, unavailable]
 
   - name: "en: the last order, and a delivery date"
     turns:

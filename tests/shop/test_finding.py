@@ -21,7 +21,7 @@ def test_a_miss_names_the_catalogues_language_and_categories(shop):
     shop.load(LIST)
     for query in ("notebook", "czarny notebook"):
         missed = shop.call("search_products", query=query)
-        assert missed["language"] == "Polish (pl)" and "try once" in missed["note"]
+        assert missed["language"] == "Polish (pl)" and "once more" in missed["note"]
         assert missed["categories"] == ["Kuchnia", "Laptopy", "Słuchawki"]
     error = shop.product("kettle")["error"]
     assert "Polish" in error and "Kuchnia; Laptopy; Słuchawki" in error

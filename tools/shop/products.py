@@ -20,7 +20,7 @@ from shop.text import words
 
 CANDIDATES_SHOWN = 8
 MAX_QUANTITY = 1_000_000
-_AGAIN = "If the catalogue may have another word for it, try once with that, in its language."
+_AGAIN = "Call once more, with a synonym in the catalogue's language. Else say it was not found."
 _SPARE = 5  # read beyond the limit, since a live shop may have hidden or repriced some
 # The results of one search share these.
 _DETAILS_CHARS, _ATTRIBUTES = 1_500, 40
@@ -133,7 +133,8 @@ def search_products(
     ]
     if not results:
         note = "No such products at this price or on sale." if wanted else "No products found."
-        return {"results": [], "note": f"{note} {_AGAIN}" if query or category else note} | known
+        unknown_words = found.fit == "none" and (query or category)
+        return {"results": [], "note": f"{note} {_AGAIN}" if unknown_words else note} | known
     if found.fit == "none":
         note = f"No exact match. These are only similar. {_AGAIN}"
         return {"results": results, "note": note} | known
