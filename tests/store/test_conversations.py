@@ -133,6 +133,26 @@ def test_cancelling_at_any_moment_leaves_no_run_held_and_repeats_nothing(make, b
         )
 
 
+def test_runs_started_together_take_turns(make):
+    async def scenario():
+        @policy(read_only=True)
+        @tool
+        async def wait() -> str:
+            """Take a moment."""
+            await asyncio.sleep(0.1)
+            return "over"
+
+        agent = make(call("wait"), "First.", "Second.", "Third.")
+        agent = agent.replace(tools=[*agent.tools, wait])
+        handles = [await agent.astart(text, conversation="c") for text in "ABC"]
+        return [(await handle.aresult()).output for handle in handles], last_request(agent)
+
+    outputs, sent = asyncio.run(scenario())
+
+    assert outputs == ["First.", "Second.", "Third."]
+    assert [m.text for m in sent][-7:] == ["A", "", "over", "First.", "B", "Second.", "C"]
+
+
 def test_a_message_sent_twice_leaves_one_call_to_approve(make, bank):
     async def scenario():
         started, go_on = asyncio.Event(), asyncio.Event()
@@ -149,8 +169,9 @@ def test_a_message_sent_twice_leaves_one_call_to_approve(make, bank):
         agent = agent.replace(tools=[*agent.tools, wait])
         first = asyncio.create_task(agent.arun("Refund me", conversation="c"))
         await started.wait()
-        second = await agent.arun("Refund me", conversation="c")
+        waiting = await agent.astart("Refund me", conversation="c")
         go_on.set()
+        second = await waiting.aresult()
         return [await agent.aresume(run.id, approve_all(run)) for run in (await first, second)]
 
     assert [run.status for run in asyncio.run(scenario())] == ["stopped", "done"]

@@ -132,6 +132,8 @@ class SavedRun:
     """By id, in the order asked."""
     lease: str | None = None
     """The token under which this copy may be saved. Set by `create` and `acquire`."""
+    is_first_turn: bool = False
+    """Set by a `create` that began the conversation, so that nobody looks for earlier turns."""
     abandoned: bool = False
     takeovers: int = 0
     """How often it was taken from a worker that had died."""

@@ -13,6 +13,10 @@ from callgate._run.settings import Scratchpad, Settings
 from callgate._run.window import Turn, as_if_grown, within
 
 
+class EarlierTurnError(Exception):
+    """A worker is still on an earlier turn of the conversation, so this one has to wait."""
+
+
 def earlier_turns(
     ledger: Ledger, run: SavedRun, settings: Settings, model: str, refused: int | None
 ) -> list[Turn]:
@@ -74,11 +78,15 @@ def turns_of(messages: Iterable[BaseMessage]) -> list[Turn]:
 
 
 def runs_before(ledger: Ledger, run: SavedRun) -> Iterator[SavedRun]:
-    """Newest first, with a result for every call."""
+    """Newest first, with a result for every call. Raises `EarlierTurnError`."""
+    if run.is_first_turn:
+        return
     newest_first = ledger.turns(run.agent, run.user, str(run.conversation))
     for turn in islice(dropwhile(lambda turn: turn.id != run.id, newest_first), 1, None):
         # Left open, its call could be approved beside the same call asked for again.
-        yield turn if turn.has_ended else close(ledger, turn.id) or _as_if_lost(turn)
+        if not (ended := turn if turn.has_ended else close(ledger, turn.id)):
+            raise EarlierTurnError
+        yield ended
 
 
 def as_turn(run: SavedRun, scratchpad: Scratchpad | None = None) -> Turn:
@@ -107,12 +115,3 @@ def _formatted(turn: Turn, scratchpad: Scratchpad | None) -> Turn:
         return turn
     start = int(turn[0].type == "human")
     return [*turn[:start], *scratchpad(turn[start:end]), *turn[end:]]
-
-
-def _as_if_lost(turn: SavedRun) -> SavedRun:
-    """Another worker is on it, so any call that lacks a result may yet take effect."""
-    for call in turn.calls.values():
-        if call.result is None:
-            call.outcome = "running"
-    turn.interrupt()
-    return turn

@@ -4,6 +4,7 @@ import asyncio
 import re
 import time
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from importlib import import_module
@@ -26,7 +27,7 @@ from callgate._models.loading import load_model
 from callgate._run.active import ActiveRun, own_keys
 from callgate._run.budget import require_prices
 from callgate._run.caller import Caller
-from callgate._run.conversation import close_children, earlier_turns, is_latest
+from callgate._run.conversation import EarlierTurnError, close_children, earlier_turns, is_latest
 from callgate._run.lease import acquire, consult
 from callgate._run.progress import Progress
 from callgate._run.prompt import as_template, unfilled
@@ -207,7 +208,8 @@ class Runner:
         if not has_question or (len(saved.messages) > 1 and await _superseded(run)):
             await _interrupt(run)
             return
-        progress = await self._progress(run)
+        if not (progress := await self._in_turn(run)):
+            return
         try:
             await self.parts()[1].drive(progress)
         except (ModelError, StoreError, LeaseLostError):
@@ -223,6 +225,21 @@ class Runner:
             await _interrupt(run)
         elif saved.status == "stopped":
             await self.tell_of_stop(saved, run.context)
+
+    async def _in_turn(self, run: ActiveRun) -> Progress | None:
+        """Wait for the conversation's earlier turns. `None` if the run must end or leave first."""
+        pause = 0.02
+        while True:
+            with suppress(EarlierTurnError):
+                return await self._progress(run)
+            if run.hand_over.wanted:
+                return None
+            if spent := run.spent():
+                await run.save_and_report(run.saved.interrupt())
+                run.saved.set_status("stopped", spent)
+                await self.tell_of_stop(run.saved, run.context)
+                return None
+            await asyncio.sleep(pause := min(pause * 2, 0.5))
 
     async def _progress(self, run: ActiveRun) -> Progress:
         saved, backend = run.saved, self.parts()[0]

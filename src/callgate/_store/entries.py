@@ -79,9 +79,11 @@ class Opener:
             if not (conversation := change_by_run(connection, run.id)):
                 raise RunNotFoundError("The message has been forgotten.")
             run.user = conversation.user  # a guest may have signed in since it was read
+            run.is_first_turn = conversation.position == 2  # its message, and now its start
             return
         text = str(run.messages[0].text)
         conversation = self.open(connection, (run.agent, run.user, run.conversation), text)
+        run.is_first_turn = conversation.position == 1
         entry_id = secrets.token_hex(12)
         append(connection, conversation, id=entry_id, kind="customer", text=text, run=run.id)
 
