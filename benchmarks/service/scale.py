@@ -86,7 +86,7 @@ async def main(url):
             ("the staff's queue", TIMES, "/staff/queue", "view=waiting"),
             ("a page of the inbox", TIMES, "/staff/inbox", ""),
             ("the latest conversations", TIMES, "/staff/conversations", ""),
-            ("a search for a rare word", 10, "/staff/conversations", "q=lamp+777+"),
+            ("a search for a rare word", 10, "/staff/conversations", "q=user77777"),
             ("a search for a common word", 10, "/staff/conversations", "q=stock"),
         ]
         for filled, size in zip((0, *SIZES), SIZES, strict=False):

@@ -236,3 +236,15 @@ def test_middleware_works_in_a_served_agent(serve, kiosk):
     prompt, summary, _ = (message.text for message in kiosk.model.heard[-1])
     assert (prompt, "They cancelled 7." in summary) == ("Serve ann.", True)
     assert ann.reload().texts == ["cancel 7", "That went well.", "Thanks", "You said: Thanks"]
+
+
+def test_with_no_store_a_context_of_any_kind_outlasts_a_pause(serve, kiosk):
+    def authenticate(request):
+        name = request.headers["authorization"].split()[-1]
+        return {"user": name, "role": name, "client": object()}
+
+    url = serve(authenticate=authenticate)
+    (asked,) = Person(url, bearer="ann").say("refund 7").interrupts
+
+    assert Person(url, bearer="staff").decide(answer(asked)).texts == ["That went well."]
+    assert kiosk.effects == ["refund 7 for ann"]

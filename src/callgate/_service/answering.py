@@ -3,15 +3,15 @@
 import asyncio
 import contextvars
 import time
-from collections.abc import Awaitable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 from weakref import WeakValueDictionary
 
 from langchain_core.messages import HumanMessage
 
 from callgate import Approve, Decision, Decline, Run, RunNotFoundError, StoreError, UsageError
-from callgate._seams import Context, Job, Record, adopted
+from callgate._seams import Context, Job, Record, adopted, user_of
 from callgate._service.limits import Limiter
 from callgate._service.refusals import as_refusal
 from callgate._service.site import Site
@@ -22,10 +22,13 @@ from callgate._util.forks import after_fork
 if TYPE_CHECKING:
     from callgate import Agent, Handle
 
+T = TypeVar("T")
+
 POLL_SECONDS = 0.5
 ABANDONED_SECONDS = 30  # if no worker has taken something up by then, none will
 HAND_OVER_SECONDS = 35  # a call that has started gets 30 by default
 _MOST_RECOVERED = 100
+_MOST_CONTEXTS = 1000
 
 
 class Turn:
@@ -69,13 +72,16 @@ class Answering:
 
     def _reset(self) -> None:
         self.is_stopping = False
+        self._starting = 0
+        self._contexts: dict[str, Context] = {}
+        """With no store: by paused run, a context that only this process can give back."""
         self._tasks: set[asyncio.Task[None]] = set()
         self._watches: dict[str, Watch] = {}
         self._turns: WeakValueDictionary[tuple[str, str], Turn] = WeakValueDictionary()
 
     @property
     def free_slots(self) -> int:
-        return self._limiter.quotas.runs_at_once - len(self._tasks)
+        return self._limiter.quotas.runs_at_once - len(self._tasks) - self._starting
 
     def expect(self, run_id: str, entry_id: str, context: Context | None = None) -> Turn:
         """Call this before the entry is stored, as its turn may come at once."""
@@ -85,9 +91,23 @@ class Answering:
     def turn_of(self, run_id: str, entry_id: str) -> Turn:
         return self._turns.get((run_id, entry_id)) or Turn(run_id, entry_id)
 
-    def work_on(self, job: Job | None) -> None:
-        if job:
-            self._spawn(self._work(job))
+    async def lease(self, work: Callable[..., T], *arguments: Any) -> T:
+        """Call a method of `Turns` that may lease a conversation, and work on its job.
+
+        That goes on if the caller is cancelled, or the lease would be renewed with nobody on it.
+        """
+
+        async def call() -> T:
+            try:
+                found = await self._record.ask(work, *arguments)
+            finally:
+                self._starting -= 1
+            if job := found if isinstance(found, Job) else getattr(found, "job", None):
+                self._spawn(self._work(job))
+            return found
+
+        self._starting += 1
+        return await asyncio.shield(call())
 
     def stop_run(self, run_id: str) -> None:
         if watch := self._watches.get(run_id):
@@ -105,7 +125,7 @@ class Answering:
             for handle in await self._agent.arecover(limit=free):
                 self.attend(handle)
             for conversation_id in unattended[:free]:
-                self.work_on(await record.ask(record.turns.claim, conversation_id))
+                await self.lease(record.turns.claim, conversation_id)
         for run_id in to_stop:
             self.stop_run(run_id)
 
@@ -182,8 +202,8 @@ class Answering:
             if time.time() - job.conversation.active < ABANDONED_SECONDS:
                 raise _HandOverError
             return "failed"
-        context = turn.context if turn else job.context
-        if context and job.details["sender"] != job.conversation.user:
+        context = (turn.context if turn else job.context) or self._contexts.get(run_id)
+        if context and user_of(context) != job.conversation.user:
             context = adopted(context, job.conversation.user)
         try:
             if job.status == "running" and job.entry.kind == "customer":
@@ -205,9 +225,17 @@ class Answering:
         watch = await self._watch(handle)
         if watch.run and watch.run.status == "running":  # suspended, or another worker has it
             return await self._wait_for(run_id)
+        self._keep_context(job, context if watch.run and watch.run.pending else None)
         if turn and not watch.problem:
             turn.run = watch.run
         return watch.problem
+
+    def _keep_context(self, job: Job, context: Context | None) -> None:
+        was_kept = self._contexts.pop(run_id := str(job.entry.run), None)
+        if context and self._record.is_temporary and (was_kept or job.details["unstored"]):
+            self._contexts[run_id] = context
+            if len(self._contexts) > _MOST_CONTEXTS:
+                del self._contexts[next(iter(self._contexts))]
 
     async def _start(self, job: Job, context: Context | None) -> "Awaitable[Handle] | None":
         record, agent, run_id = self._record, self._agent, str(job.entry.run)
@@ -227,7 +255,6 @@ class Answering:
         while job.unfinished:
             await self._wait_for(job.unfinished)
             if await record.ask(record.close_run, job.unfinished):
-                await record.ask(record.turns.charge, job.unfinished, self._limiter.everyone)
                 break
             await asyncio.sleep(POLL_SECONDS)
         name = job.conversation.name

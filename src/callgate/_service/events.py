@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from ag_ui import core as ui
 from ag_ui.encoder import EventEncoder
+from pydantic_core import to_json
 
 from callgate import CallFinished, CallStarted, Event, ReplyDiscarded, TextDelta
 from callgate._seams import Answer, History
@@ -103,7 +104,9 @@ class EventWriter:
             self._status = ""
             self.send(ui.TextMessageStartEvent(message_id=self._text_id, role="assistant"))
         self._pieces.append(text)
-        self.send(ui.TextMessageContentEvent(message_id=self._text_id, delta=text))
+        # Sent for every word, and AG-UI's own classes take several times as long.
+        event = {"type": "TEXT_MESSAGE_CONTENT", "messageId": self._text_id, "delta": text}
+        self._write(f"data: {to_json(event).decode()}\n\n")
 
     def _set_status(self, status: str) -> None:
         if status != self._status:

@@ -61,14 +61,16 @@ async def take_message(
     details = {"payers": limiter.payers(request, caller), "withdraws": withdraws, "images": images}
     turn = answering.expect(str(known.run) if known else served_run_id(), entry_id, caller)
     if known:
-        answering.work_on(await record.ask(record.turns.reopen, turn.run_id, caller, details))
+        await answering.lease(record.turns.reopen, turn.run_id, caller, details)
         return Taken(turn, is_new=False)
     fields = {"id": entry_id, "text": text, "run": turn.run_id}
-    posted = await record.ask(record.turns.post, (user, name), "customer", caller, details, fields)
+    posted = await answering.lease(
+        record.turns.post, (user, name), "customer", caller, details, fields
+    )
     assert posted
     if posted.twin_run is not None:
         return Taken(Turn(posted.twin_run, entry_id), is_new=False)
-    answering.work_on(job := posted.job)
+    job = posted.job
     is_next = job and job.entry.id == entry_id and not job.unfinished
     if outlook.for_staff and not job:  # then there is no answer to wait for
         turn.tell()
@@ -104,9 +106,8 @@ async def take_decisions(
     }
     fields = {"id": turn.entry_id, "author": user, "run": run_id}
     arguments = conversation.id, "decision", turn.context, details, fields
-    if not (posted := await record.ask(record.turns.post, *arguments)):
+    if not await answering.lease(record.turns.post, *arguments):
         raise RefusedError(404, "unknown_interrupt")
-    answering.work_on(posted.job)
     return turn
 
 

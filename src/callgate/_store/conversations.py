@@ -15,6 +15,7 @@ from callgate._store.rows import conversation_key
 from callgate._store.sql_ledger import SqlLedger
 from callgate._store.tables import IS_PENDING, IS_UNREAD, calls, conversations, entries, runs
 
+_SEARCHED_FIRST = 500
 ENTRIES_READ = 300
 """The most that one read gives."""
 
@@ -118,6 +119,14 @@ class Conversations:
         def holds(column: sa.Column[str]) -> sa.ColumnElement[bool]:
             return sa.type_coerce(column, sa.Text).contains(stored, autoescape=True)
 
+        # A common word fills a page from the next few conversations, and a rare one needs them all.
+        near = self._listing([], cursor, _c.active).with_only_columns(_c.id).limit(_SEARCHED_FIRST)
+        its_own = entries.c.conversation == _c.id
+        said = sa.select(entries.c.position).where(its_own, holds(entries.c.search)).limit(1)
+        matches = holds(_c.search) | said.scalar_subquery().is_not(None)
+        page = self._page([_c.id.in_(near.correlate(None)), matches], cursor, limit)
+        if page[1]:
+            return page
         found = sa.union_all(
             sa.select(entries.c.conversation).where(holds(entries.c.search)),
             sa.select(_c.id).where(holds(_c.search)).correlate(None),
@@ -222,18 +231,26 @@ class Conversations:
         *,
         oldest_first: bool = False,
     ) -> Page:
-        """Raises `ValueError` for a cursor that is not one of its own."""
-        query = sa.select(*CONVERSATION).where(_c.agent == self._agent, *chosen).limit(limit + 1)
-        if cursor:
-            moment, last = cursor.split("_")
-            place, end = sa.tuple_(order, _c.id), (float(moment), bytes.fromhex(last).hex())
-            query = query.where(place > end if oldest_first else place < end)
-        query = query.order_by(*(c if oldest_first else c.desc() for c in (order, _c.id)))
+        query = self._listing(chosen, cursor, order, oldest_first).limit(limit + 1)
         with self._database.reading() as connection:
             found = [Conversation(*row) for row in connection.execute(query)]
         if len(found) <= limit:
             return found, None
         return found[:limit], f"{getattr(found[limit - 1], order.name)!r}_{found[limit - 1].id}"
+
+    def _listing(
+        self,
+        chosen: list[Any],
+        cursor: str | None,
+        order: sa.Column[float],
+        oldest_first: bool = False,
+    ) -> sa.Select[*tuple[Any, ...]]:
+        query = sa.select(*CONVERSATION).where(_c.agent == self._agent, *chosen)
+        if cursor:
+            moment, last = cursor.split("_")
+            place, end = sa.tuple_(order, _c.id), (float(moment), last)
+            query = query.where(place > end if oldest_first else place < end)
+        return query.order_by(*(c if oldest_first else c.desc() for c in (order, _c.id)))
 
 
 def waiting_runs(now: float) -> sa.Select[Any]:
