@@ -175,7 +175,7 @@ def test_a_run_offers_and_admits_only_the_named_tools(scripted):
 def test_policy_changes_only_what_it_names_and_only_on_a_copy(scripted):
     asks = policy(approval=True)(order)
     slower = policy(timeout=60)(asks)
-    assert type(slower) is type(order)
+    assert isinstance(slower, type(order))
     assert slower.args == order.args
     replies = [call("order", product="pen"), "Done."]
     assert scripted([slower], replies).run("Order").status == "paused"

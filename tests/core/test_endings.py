@@ -76,6 +76,8 @@ def test_usage_is_summed_and_priced(scripted):
         "input_tokens": 40,
         "output_tokens": 20,
         "total_tokens": 60,
+        "cached_tokens": 0,
+        "reasoning_tokens": 0,
         "cost": Decimal("0.08"),
     }
 
