@@ -77,7 +77,9 @@ def shop(tmp_path, monkeypatch):
     monkeypatch.setenv("SHOP_DATABASE_URL", f"sqlite:///{tmp_path}/shop.db")
     yield Shop(tmp_path)
     # The agent remembers its writes, and would not repeat one in the next test's shop.
-    agent.replace(on_forget=None).forget(before=date(2999, 1, 1))
+    runs_alone = agent.replace(on_forget=None)
+    runs_alone.forget(user="demo@example.com")  # by age, a call that waits would stay
+    runs_alone.forget(before=date(2999, 1, 1))
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])
