@@ -8,7 +8,7 @@ from pydantic_core import to_json
 
 from callgate import CallFinished, CallStarted, Event, ReplyDiscarded, TextDelta
 from callgate._seams import Answer, History
-from callgate._service.transcript import Transcript, state_of, text_key
+from callgate._service.transcript import Message, Transcript, spoken, state_of, text_key
 
 _encode = EventEncoder().encode
 
@@ -22,7 +22,7 @@ class EventWriter:
         self.is_stale = False
         """Whether the client has text that was withdrawn, which only `resend_all` can undo."""
         self._run_id = ""
-        self._sent: dict[str, ui.Message] = {}
+        self._sent: dict[str, Message] = {}
         self._text_id: str | None = None
         self._pieces: list[str] = []
         self._status = ""
@@ -33,12 +33,12 @@ class EventWriter:
     def snapshot(self, history: History) -> None:
         self.end_text()
         self.send(ui.StateSnapshotEvent(snapshot=state_of(history)))
-        self.send(ui.MessagesSnapshotEvent(messages=self._transcript.of_history(history)))
+        self._send_plain("MESSAGES_SNAPSHOT", messages=self._transcript.of_history(history))
 
     def switch_to(self, run: Answer) -> None:
         """Make this the current run. The client already has it, in this state."""
         self._run_id = run.id
-        self._sent = {message.id: message for message in self._transcript.of_run(run)}
+        self._sent = {message["id"]: message for message in self._transcript.of_run(run)}
 
     def resend_all(self, history: History) -> None:
         """In AG-UI, the only way to withdraw streamed text is to replace every message."""
@@ -48,7 +48,7 @@ class EventWriter:
             messages += self._transcript.of_entry(entry, history)
             if (entry.kind, entry.run) == ("customer", self._run_id):
                 messages += self._sent.values()
-        self.send(ui.MessagesSnapshotEvent(messages=messages))
+        self._send_plain("MESSAGES_SNAPSHOT", messages=messages)
         self.is_stale = False
 
     def send_event(self, event: Event) -> None:
@@ -72,7 +72,7 @@ class EventWriter:
         """Bring the client to this state of the run. Tells whether it was in another."""
         self.end_text()
         before = dict(self._sent)
-        stored = {message.id: message for message in self._transcript.of_run(run)}
+        stored = {message["id"]: message for message in self._transcript.of_run(run)}
         if any(_text_of(stored.get(key)) != _text_of(sent) for key, sent in self._sent.items()):
             self._sent, self.is_stale = stored, True
         self._send_new(list(stored.values()))
@@ -85,12 +85,12 @@ class EventWriter:
         """The confirmations of other runs than the current one, as they stand."""
         for run in history.answers.values():
             for each in self._transcript.of_run(run) if run.id != self._run_id else ():
-                if isinstance(each, ui.ActivityMessage) and each.activity_type == "confirmation":
+                if each.get("activityType") == "confirmation":
                     self._send_activity(each)
 
     def end_text(self) -> None:
         if key := self._text_id:
-            self._sent[key] = ui.AssistantMessage(id=key, content="".join(self._pieces))
+            self._sent[key] = spoken(key, "".join(self._pieces))
             self.send(ui.TextMessageEndEvent(message_id=key))
         self._text_id, self._pieces = None, []
 
@@ -104,45 +104,49 @@ class EventWriter:
             self._status = ""
             self.send(ui.TextMessageStartEvent(message_id=self._text_id, role="assistant"))
         self._pieces.append(text)
-        # Sent for every word, and AG-UI's own classes take several times as long.
-        event = {"type": "TEXT_MESSAGE_CONTENT", "messageId": self._text_id, "delta": text}
-        self._write(f"data: {to_json(event).decode()}\n\n")
+        self._send_plain("TEXT_MESSAGE_CONTENT", messageId=self._text_id, delta=text)
+
+    def _send_plain(self, kind: str, **fields: object) -> None:
+        """For the frequent and the large events, where AG-UI's own classes cost too much."""
+        self._write(f"data: {to_json({'type': kind, **fields}).decode()}\n\n")
 
     def _set_status(self, status: str) -> None:
         if status != self._status:
             self._status = status
             self.send(ui.CustomEvent(name="status", value=status))
 
-    def _send_activity(self, message: ui.ActivityMessage) -> None:
-        key, kind, content = message.id, message.activity_type, message.content
+    def _send_activity(self, message: Message) -> None:
+        key, kind, content = message["id"], message["activityType"], message["content"]
         self.send(ui.ActivitySnapshotEvent(message_id=key, activity_type=kind, content=content))
 
-    def _send_new(self, messages: list[ui.Message]) -> None:
+    def _send_new(self, messages: list[Message]) -> None:
         for message in messages:
-            key, known = message.id, self._sent.get(message.id)
-            if isinstance(message, ui.ActivityMessage) and message != known:
+            key, known = message["id"], self._sent.get(message["id"])
+            if message["role"] == "activity" and message != known:
                 self._send_activity(message)
             elif known:
                 continue
-            elif isinstance(message, ui.ToolMessage):
+            elif message["role"] == "tool":
                 self.send(
                     ui.ToolCallResultEvent(
-                        message_id=key, tool_call_id=message.tool_call_id, content=message.content
+                        message_id=key,
+                        tool_call_id=message["toolCallId"],
+                        content=message["content"],
                     )
                 )
-            elif isinstance(message, ui.AssistantMessage) and message.tool_calls:
-                function = message.tool_calls[0].function
-                self.send(ui.ToolCallStartEvent(tool_call_id=key, tool_call_name=function.name))
-                self.send(ui.ToolCallArgsEvent(tool_call_id=key, delta=function.arguments))
+            elif "toolCalls" in message:
+                function = message["toolCalls"][0]["function"]
+                self.send(ui.ToolCallStartEvent(tool_call_id=key, tool_call_name=function["name"]))
+                self.send(ui.ToolCallArgsEvent(tool_call_id=key, delta=function["arguments"]))
                 self.send(ui.ToolCallEndEvent(tool_call_id=key))
             else:
-                self._add_text(str(message.content))
+                self._add_text(message["content"])
                 self.end_text()
             self._sent[key] = message
 
 
-def _text_of(message: ui.Message | None) -> str | None:
+def _text_of(message: Message | None) -> str | None:
     """What the assistant says in a message, or `None` where there is no such message."""
     if message is None:
         return None
-    return (message.content or "").strip() if isinstance(message, ui.AssistantMessage) else ""
+    return message.get("content", "").strip() if message["role"] == "assistant" else ""

@@ -4,22 +4,16 @@ import json
 from itertools import islice
 from typing import Any
 
-from ag_ui.core import (
-    ActivityMessage,
-    AssistantMessage,
-    FunctionCall,
-    Interrupt,
-    Message,
-    ToolCall,
-    ToolMessage,
-    UserMessage,
-)
+from ag_ui.core import Interrupt
 
 from callgate import Call
 from callgate._seams import Answer, Entry, History
 from callgate._service.site import Card, Site, Source, in_language
 from callgate._service.words import words
 from callgate._util.logs import log_exception
+
+Message = dict[str, Any]
+"""As on the wire. AG-UI's own classes would double the cost of a reload."""
 
 _MOST_SHOWN = 12
 _ANSWER_SCHEMA = {
@@ -87,12 +81,12 @@ class Transcript:
     def of_entry(self, entry: Entry, history: History) -> list[Message]:
         """Staff's internal notes, and who they are, stay out."""
         if entry.kind == "staff":
-            return [AssistantMessage(id=entry.id, name="staff", content=entry.text)]
+            return [spoken(entry.id, entry.text) | {"name": "staff"}]
         if entry.kind not in ("customer", "person"):
             return []
         answer = history.answers.get(entry.run or "")
         return [
-            UserMessage(id=entry.id, content=entry.text),
+            {"id": entry.id, "role": "user", "content": entry.text},
             *(self.of_run(answer) if answer else ()),
         ]
 
@@ -102,7 +96,7 @@ class Transcript:
         texts, replies = 0, run.replies
         for reply in replies:
             if reply.text.strip():
-                messages.append(AssistantMessage(id=text_key(run.id, texts), content=reply.text))
+                messages.append(spoken(text_key(run.id, texts), reply.text))
                 texts += 1
             for call in run.calls_of(reply):
                 messages += self.of_call(run.id, call)
@@ -110,20 +104,27 @@ class Transcript:
         moved_on = run.reason == "interrupted" and any(call.approver for call in run.calls)
         if run.reason == "refusal" and self._site.after_refusal:
             offer = in_language(self._site.after_refusal, self._language)
-            messages.append(AssistantMessage(id=text_key(run.id, texts), content=offer))
+            messages.append(spoken(text_key(run.id, texts), offer))
         elif run.status in ("done", "stopped") and not answered and not moved_on:
             none = self._words["cut_short" if run.reason == "interrupted" else "no_answer"]
             last = (run.status == "done" and run.output.strip()) or none
-            messages.append(AssistantMessage(id=text_key(run.id, texts), content=last))
+            messages.append(spoken(text_key(run.id, texts), last))
         return messages
 
     def of_call(self, run_id: str, call: Call) -> list[Message]:
         key = call_key(run_id, call)
         put_to_a_person = call.approver or call.outcome == "pending"
         arguments = call.arguments if put_to_a_person and not call.edited else {}
-        function = FunctionCall(name=call.name, arguments=json.dumps(arguments, default=str))
+        function = {
+            "name": call.name,
+            "arguments": json.dumps(arguments, default=str) if arguments else "{}",
+        }
         messages: list[Message] = [
-            AssistantMessage(id=key, tool_calls=[ToolCall(id=key, function=function)])
+            {
+                "id": key,
+                "role": "assistant",
+                "toolCalls": [{"id": key, "type": "function", "function": function}],
+            }
         ]
         if put_to_a_person:
             asked = {
@@ -132,16 +133,14 @@ class Transcript:
                 "approver": approver(call),
                 "state": _state(call),
             }
-            messages.append(
-                ActivityMessage(id=f"{key}.asked", activity_type="confirmation", content=asked)
-            )
+            messages.append(_activity(f"{key}.asked", "confirmation", asked))
         if call.result is not None:
             outcome = json.dumps({"outcome": call.outcome})
-            messages.append(ToolMessage(id=f"{key}.result", tool_call_id=key, content=outcome))
-        if call.outcome == "ok" and any((shown := self._shown(call)).values()):
             messages.append(
-                ActivityMessage(id=f"{key}.shown", activity_type="shown", content=shown)
+                {"id": f"{key}.result", "role": "tool", "toolCallId": key, "content": outcome}
             )
+        if call.outcome == "ok" and any((shown := self._shown(call)).values()):
+            messages.append(_activity(f"{key}.shown", "shown", shown))
         return messages
 
     def _shown(self, call: Call) -> dict[str, Any]:
@@ -156,6 +155,14 @@ class Transcript:
         except Exception as error:
             log_exception(f"The site's show failed for {call.name}", error, {})
             return {}
+
+
+def spoken(key: str, text: str) -> Message:
+    return {"id": key, "role": "assistant", "content": text}
+
+
+def _activity(key: str, kind: str, content: dict[str, Any]) -> Message:
+    return {"id": key, "role": "activity", "activityType": kind, "content": content}
 
 
 def _sentence(call: Call) -> str:
