@@ -40,6 +40,7 @@ from callgate._store.record import (
     Entry,
     History,
     Job,
+    Member,
     Reply,
     State,
     adopted,
@@ -51,6 +52,8 @@ if TYPE_CHECKING:
     from callgate._agent import Agent
     from callgate._store.conversations import Conversations
     from callgate._store.counters import Counters
+    from callgate._store.members import Members
+    from callgate._store.overview import Overview
     from callgate._store.store import Store
     from callgate._store.turns import Turns
 
@@ -61,7 +64,7 @@ __all__ = ["FINAL_ANSWER", "Json", "Policy", "definition", "policy_of"]
 __all__ += ["flattened", "is_checkable", "mended"]
 __all__ += ["FLAGGED_ABOVE", "LONGEST_WAIT", "Options", "TransientError", "as_template"]
 __all__ += ["Allowance", "Answer", "Context", "Conversation", "Entry", "History", "Job", "Reply"]
-__all__ += ["State", "adopted", "served_run_id", "user_of"]
+__all__ += ["Member", "State", "adopted", "served_run_id", "user_of"]
 
 
 # Tools and models
@@ -204,6 +207,8 @@ class Record:
     conversations: Conversations
     turns: Turns
     counters: Counters
+    members: Members
+    overview: Overview
     store: Store
     is_temporary: bool
     """Whether it is in this process's memory, where nothing waits and no other worker looks."""
@@ -243,7 +248,8 @@ def record_of(agent: Agent) -> Record:
         if not isinstance(agent._memory, TemporaryLedger):
             agent._memory = cast(Any, TemporaryStore()._ledger)
         store = cast(TemporaryLedger, agent._memory).store
-    return Record(*store._record(agent.name), store, is_temporary=agent.store is None)
+    members, overview = store._help_desk(agent.name)
+    return Record(*store._record(agent.name), members, overview, store, agent.store is None)
 
 
 def is_embedded(agent: Agent) -> bool:

@@ -10,7 +10,16 @@ from weakref import WeakValueDictionary
 
 from langchain_core.messages import HumanMessage
 
-from callgate import Approve, Decision, Decline, Run, RunNotFoundError, StoreError, UsageError
+from callgate import (
+    Approve,
+    CallgateError,
+    Decision,
+    Decline,
+    Run,
+    RunNotFoundError,
+    StoreError,
+    UsageError,
+)
 from callgate._seams import Context, Job, Record, adopted, user_of
 from callgate._service.limits import Limiter
 from callgate._service.refusals import as_refusal
@@ -217,18 +226,27 @@ class Answering:
             raise _HandOverError from None
         except Exception as error:
             as_refusal(error)
+            await self._explain(job, error)
             is_bad_edit = isinstance(error, UsageError) and job.entry.kind == "decision"
             return "bad_edit" if is_bad_edit else "failed"
         if turn:
             turn.handle = handle
             turn.tell()
         watch = await self._watch(handle)
+        if watch.error:
+            await self._explain(job, watch.error)
         if watch.run and watch.run.status == "running":  # suspended, or another worker has it
             return await self._wait_for(run_id)
         self._keep_context(job, context if watch.run and watch.run.pending else None)
         if turn and not watch.problem:
             turn.run = watch.run
         return watch.problem
+
+    async def _explain(self, job: Job, error: Exception) -> None:
+        """Only our own errors are worded to be read, and hold no secret."""
+        cause = str(error)[:1000] if isinstance(error, CallgateError) else type(error).__name__
+        place = job.conversation.id, job.entry.position
+        await self._record.ask(self._record.conversations.explain, *place, cause)
 
     def _keep_context(self, job: Job, context: Context | None) -> None:
         was_kept = self._contexts.pop(run_id := str(job.entry.run), None)

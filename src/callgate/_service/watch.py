@@ -21,6 +21,7 @@ class Watch:
     def __init__(self, agent: "Agent", record: Record, handle: "Handle") -> None:
         self.handle = handle
         self.problem: Literal["stopped", "silent", "failed"] | None = None
+        self.error: Exception | None = None
         self.run: Run | None = None
         self._agent, self._record = agent, record
         self._heard = time.monotonic()
@@ -40,7 +41,7 @@ class Watch:
                     self.run = event
         except Exception as error:
             as_refusal(error)  # logs it
-            self.problem, self.run = "failed", getattr(error, "run", None)
+            self.problem, self.error, self.run = "failed", error, getattr(error, "run", None)
         if self._ending:
             await self._ending
             self.run = None  # the store has its final state

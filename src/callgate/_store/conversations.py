@@ -11,11 +11,12 @@ from callgate._store import adoption, answers
 from callgate._store.database import Database
 from callgate._store.entries import CONVERSATION, ENTRY, Opener, append, as_entries, change
 from callgate._store.record import Conversation, History, Kind, State, as_of_now
-from callgate._store.rows import conversation_key
+from callgate._store.rows import conversation_key, saved_call
 from callgate._store.sql_ledger import SqlLedger
 from callgate._store.tables import IS_PENDING, IS_UNREAD, calls, conversations, entries, runs
 
 _SEARCHED_FIRST = 500
+_MOST_PENDING = 5000
 ENTRIES_READ = 300
 """The most that one read gives."""
 
@@ -101,7 +102,7 @@ class Conversations:
         """Those that wait come longest first, and the others by their last activity."""
         chosen: dict[View, list[Any]] = {
             "all": [],
-            "waiting": [_c.state == "waiting"],
+            "waiting": [self.is_waiting()] if view == "waiting" else [],
             "mine": [_c.assignee == staff, _c.state != "closed"],
             "unread": [IS_UNREAD],
             "closed": [_c.state == "closed"],
@@ -109,6 +110,23 @@ class Conversations:
         by_state = view in ("waiting", "closed")
         order = _c.since if by_state else _c.active
         return self._page(chosen[view], cursor, limit, order, oldest_first=view == "waiting")
+
+    def runs_for_staff(self) -> dict[str, float]:
+        """By conversation's key, when the run began that waits for staff to decide a call."""
+        query = waiting_runs(time.time()).where(runs.c.agent == self._agent)
+        details = query.join(calls).where(IS_PENDING)
+        found: dict[str, float] = {}
+        with self._database.reading() as connection:
+            wanted = details.with_only_columns(runs.c.conversation_key, runs.c.created, *calls.c)
+            for row in connection.execute(wanted.limit(_MOST_PENDING)).mappings():
+                pending = saved_call(row).to_decide
+                if row["conversation_key"] and any(call.approver != "user" for call in pending):
+                    found[row["conversation_key"]] = row["created"]
+        return found
+
+    def is_waiting(self) -> sa.ColumnElement[bool]:
+        """For a person, or for staff to decide a call."""
+        return (_c.state == "waiting") | _c.key.in_(list(self.runs_for_staff()))
 
     def search(self, text: str, cursor: str | None, limit: int) -> Page:
         """Those whose owner or messages hold the text, in any letter case."""
@@ -189,6 +207,12 @@ class Conversations:
         """Set the `assignee` or the `rating`."""
         with self._database.writing() as connection:
             change(connection, id, **values)
+
+    def explain(self, id: str, position: int, cause: str) -> None:
+        """Keep the error that an entry's turn ended in."""
+        this = entries.c.conversation == id, entries.c.position == position
+        with self._database.writing() as connection:
+            connection.execute(entries.update().where(*this).values(cause=cause))
 
     def mark_read(self, id: str, side: Literal["customer", "staff"], position: int) -> None:
         """A message that came after this position stays unread."""

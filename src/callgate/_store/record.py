@@ -60,6 +60,18 @@ class Entry(NamedTuple):
     """Whether it waits for its turn, or is having it."""
     problem: str | None
     """Why its turn came to nothing."""
+    cause: str | None
+    """The error behind that problem. It is for staff alone."""
+
+
+class Member(NamedTuple):
+    """One of the staff."""
+
+    name: str
+    role: Literal["owner", "staff"] | None
+    """`None` once they are removed."""
+    removed: float | None
+    """When that last happened. No token from before it counts, even if they are added again."""
 
 
 class Reply(NamedTuple):

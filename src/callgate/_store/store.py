@@ -19,6 +19,8 @@ from callgate._store.counters import Counters
 from callgate._store.database import Database
 from callgate._store.forgetting import Candidate, Selection
 from callgate._store.leases import Leases
+from callgate._store.members import Members
+from callgate._store.overview import Overview
 from callgate._store.record import as_of_now
 from callgate._store.sql_ledger import SqlLedger
 from callgate._store.tables import IS_OPEN, conversations, entries, runs
@@ -162,6 +164,10 @@ class Store:
         database, ledger, counters = self._database, self._ledger, Counters(self._database)
         turns = Turns(database, ledger, self._conversation_leases, counters, agent)
         return Conversations(database, ledger, agent), turns, counters
+
+    def _help_desk(self, agent: str) -> tuple[Members, Overview]:
+        found = Conversations(self._database, self._ledger, agent)
+        return Members(self._database, agent), Overview(self._database, found, agent)
 
     def _delete(self, chosen: list[int | str], moment: float) -> None:
         """Runs by their numbers, and conversations with all their runs by their ids."""

@@ -201,6 +201,16 @@ conversations = sa.Table(
     _partial_index("callgate_conversations_unread", "active id", IS_UNREAD),
 )
 
+# `record.Member` explains the columns.
+members = sa.Table(
+    "callgate_members",
+    metadata,
+    sa.Column("agent", AnyText, primary_key=True),
+    sa.Column("name", AnyText, primary_key=True),
+    sa.Column("role", sa.Text),
+    sa.Column("removed", sa.Double),
+)
+
 # All that is in a conversation but the assistant's replies, which are in each message's run.
 entries = sa.Table(
     "callgate_entries",
@@ -225,6 +235,7 @@ entries = sa.Table(
     sa.Column("job", Json),  # what a worker needs for its turn, until that is over
     sa.Column("stop", sa.Boolean),
     sa.Column("problem", sa.Text),
+    sa.Column("cause", AnyText),
     sa.Index("callgate_entries_id", "conversation", "id", unique=True),
     sa.Index("callgate_entries_run", "run"),
     _partial_index("callgate_entries_open", "conversation position", IS_OPEN),

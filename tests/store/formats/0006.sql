@@ -73,12 +73,20 @@ CREATE TABLE callgate_entries (
 	run TEXT, 
 	job TEXT, 
 	problem TEXT, 
+	cause TEXT, 
 	stop BOOLEAN, 
 	PRIMARY KEY (conversation, position), 
 	FOREIGN KEY(conversation) REFERENCES callgate_conversations (id) ON DELETE CASCADE
 );
-INSERT INTO "callgate_entries" VALUES('80044ccd5f94a28b26171d99',1,1,1.79867702569269371027e+09,'lc_63e2be42-2d3b-45c5-aa22-0836bd2b7a2a','customer','Znajdź moje zgłoszenie','znajdź moje zgłoszenie\n\nfound.',NULL,'5e20c2150f65728a',NULL,NULL,NULL);
-INSERT INTO "callgate_entries" VALUES('80044ccd5f94a28b26171d99',2,2,1.79867702667239785186e+09,'lc_9149b2bd-4035-4a2f-9ed2-9d82cde138ee','customer','Refund','refund\n',NULL,'c26ed2ac4cc2ec42',NULL,NULL,NULL);
+INSERT INTO "callgate_entries" VALUES('80044ccd5f94a28b26171d99',1,1,1.79867702569269371027e+09,'lc_63e2be42-2d3b-45c5-aa22-0836bd2b7a2a','customer','Znajdź moje zgłoszenie','znajdź moje zgłoszenie\n\nfound.',NULL,'5e20c2150f65728a',NULL,NULL,NULL,NULL);
+INSERT INTO "callgate_entries" VALUES('80044ccd5f94a28b26171d99',2,2,1.79867702667239785186e+09,'lc_9149b2bd-4035-4a2f-9ed2-9d82cde138ee','customer','Refund','refund\n',NULL,'c26ed2ac4cc2ec42',NULL,NULL,NULL,NULL);
+CREATE TABLE callgate_members (
+	agent TEXT NOT NULL, 
+	name TEXT NOT NULL, 
+	role TEXT, 
+	removed DOUBLE, 
+	PRIMARY KEY (agent, name)
+);
 CREATE TABLE callgate_messages (
 	number INTEGER NOT NULL, 
 	run INTEGER NOT NULL, 

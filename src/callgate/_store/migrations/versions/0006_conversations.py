@@ -144,6 +144,12 @@ def _create_tables() -> tuple[sa.Table, sa.Table]:
     index("conversations", "state", "state since id")
     index("conversations", "assignee", "assignee active id", "assignee IS NOT NULL")
     index("conversations", "unread", "active id", "staff_unread IS NOT NULL")
+    op.create_table(
+        "callgate_members",
+        *(sa.Column(name, sa.Text, primary_key=True) for name in ("agent", "name")),
+        sa.Column("role", sa.Text),
+        sa.Column("removed", sa.Double),
+    )
     owner = sa.ForeignKey("callgate_conversations.id", ondelete="CASCADE")
     entries = op.create_table(
         "callgate_entries",
@@ -151,7 +157,7 @@ def _create_tables() -> tuple[sa.Table, sa.Table]:
         sa.Column("position", sa.Integer, primary_key=True, autoincrement=False),
         *columns(sa.Integer, "changed"),
         *columns(sa.Double, "created"),
-        *columns(sa.Text, "id kind text search", "author run job problem"),
+        *columns(sa.Text, "id kind text search", "author run job problem cause"),
         *columns(sa.Boolean, "", "stop"),
     )
     index("entries", "id", "conversation id", unique=True)
