@@ -54,6 +54,7 @@ if TYPE_CHECKING:
     from callgate._store.counters import Counters
     from callgate._store.members import Members
     from callgate._store.overview import Overview
+    from callgate._store.settings import Settings
     from callgate._store.store import Store
     from callgate._store.turns import Turns
 
@@ -207,6 +208,7 @@ class Record:
     conversations: Conversations
     turns: Turns
     counters: Counters
+    settings: Settings
     members: Members
     overview: Overview
     store: Store

@@ -9,7 +9,7 @@ from starlette.middleware import Middleware
 from starlette.middleware.cors import CORSMiddleware
 
 from callgate import UsageError
-from callgate._service import openapi, pages, runs, sign_in, staff, visitors
+from callgate._service import appearance, openapi, pages, runs, sign_in, staff, visitors
 from callgate._service.agui import agui
 from callgate._service.health import Health
 from callgate._service.hooks import receive
@@ -50,6 +50,7 @@ def application(service: Service) -> Starlette:
         service.route("GET", "/openapi.json", openapi.describe),
         *runs.routes(service),
         *visitors.routes(service),
+        *appearance.routes(service),
         *pages.routes(service),
         *(sign_in.routes(service, service.tokens) if service.tokens else []),
         *staff.routes(service),

@@ -138,6 +138,10 @@ def is_staff(caller: Context) -> bool:
     return caller.get("role") == "staff"
 
 
+def is_owner(caller: Context) -> bool:
+    return is_staff(caller)
+
+
 def _with_history(agent: "Agent") -> "Agent":
     """A chat needs its earlier turns. A prompt with no place for them gets one before `input`."""
     prompt = agent.prompt

@@ -22,6 +22,7 @@ from callgate._store.leases import Leases
 from callgate._store.members import Members
 from callgate._store.overview import Overview
 from callgate._store.record import as_of_now
+from callgate._store.settings import Settings
 from callgate._store.sql_ledger import SqlLedger
 from callgate._store.tables import IS_OPEN, conversations, entries, runs
 from callgate._store.turns import Turns
@@ -160,10 +161,10 @@ class Store:
     def __repr__(self) -> str:
         return f"Store({self._database.name!r})"
 
-    def _record(self, agent: str) -> tuple[Conversations, Turns, Counters]:
+    def _record(self, agent: str) -> tuple[Conversations, Turns, Counters, Settings]:
         database, ledger, counters = self._database, self._ledger, Counters(self._database)
         turns = Turns(database, ledger, self._conversation_leases, counters, agent)
-        return Conversations(database, ledger, agent), turns, counters
+        return Conversations(database, ledger, agent), turns, counters, Settings(database, agent)
 
     def _help_desk(self, agent: str) -> tuple[Members, Overview]:
         found = Conversations(self._database, self._ledger, agent)

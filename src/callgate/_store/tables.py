@@ -185,6 +185,8 @@ conversations = sa.Table(
     sa.Column("created", sa.Double, nullable=False),
     sa.Column("active", sa.Double, nullable=False),
     sa.Column("since", sa.Double, nullable=False),
+    sa.Column("reach", Json),  # how to tell the customer of a reply
+    sa.Column("unseen_since", sa.Double),  # the oldest reply that is neither seen nor mailed
     sa.Column("hold", sa.Text),  # the lease
     sa.Column("held_until", sa.Double),
     sa.Index("callgate_conversations_key", "key", unique=True),
@@ -199,6 +201,9 @@ conversations = sa.Table(
         "callgate_conversations_assignee", "assignee active id", sa.text("assignee IS NOT NULL")
     ),
     _partial_index("callgate_conversations_unread", "active id", IS_UNREAD),
+    _partial_index(
+        "callgate_conversations_unseen", "unseen_since", sa.text("unseen_since IS NOT NULL")
+    ),
 )
 
 # `record.Member` explains the columns.
@@ -239,6 +244,14 @@ entries = sa.Table(
     sa.Index("callgate_entries_id", "conversation", "id", unique=True),
     sa.Index("callgate_entries_run", "run"),
     _partial_index("callgate_entries_open", "conversation position", IS_OPEN),
+)
+
+settings = sa.Table(
+    "callgate_settings",
+    metadata,
+    sa.Column("agent", AnyText, primary_key=True),
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("value", Json, nullable=False),
 )
 
 counters = sa.Table(

@@ -51,9 +51,17 @@ CREATE TABLE callgate_conversations (
 	active DOUBLE NOT NULL, 
 	since DOUBLE NOT NULL, 
 	held_until DOUBLE, 
+	unseen_since DOUBLE, 
+	reach TEXT, 
 	PRIMARY KEY (id)
 );
-INSERT INTO "callgate_conversations" VALUES('80044ccd5f94a28b26171d99','bb9c865e104782d0d8b8459bbcc17780','bank','c','Znajdź moje zgłoszenie','ann','assistant',NULL,'ann',NULL,NULL,NULL,2,NULL,NULL,NULL,1.79867702569269371027e+09,1.79867702672515273089e+09,1.79867702569269371027e+09,NULL);
+INSERT INTO "callgate_conversations" VALUES('80044ccd5f94a28b26171d99','bb9c865e104782d0d8b8459bbcc17780','bank','c','Znajdź moje zgłoszenie','ann','assistant',NULL,'ann',NULL,NULL,NULL,2,NULL,NULL,NULL,1.79867702569269371027e+09,1.79867702672515273089e+09,1.79867702569269371027e+09,NULL,NULL,NULL);
+CREATE TABLE callgate_settings (
+	agent TEXT NOT NULL, 
+	name TEXT NOT NULL, 
+	value TEXT NOT NULL, 
+	PRIMARY KEY (agent, name)
+);
 CREATE TABLE callgate_counters (
 	"key" TEXT NOT NULL, 
 	total DOUBLE NOT NULL, 
@@ -148,6 +156,7 @@ CREATE INDEX callgate_conversations_user ON callgate_conversations (user_id);
 CREATE INDEX callgate_conversations_active ON callgate_conversations (active, id);
 CREATE INDEX callgate_conversations_state ON callgate_conversations (state, since, id);
 CREATE INDEX callgate_conversations_assignee ON callgate_conversations (assignee, active, id) WHERE assignee IS NOT NULL;
+CREATE INDEX callgate_conversations_unseen ON callgate_conversations (unseen_since) WHERE unseen_since IS NOT NULL;
 CREATE INDEX callgate_conversations_unread ON callgate_conversations (active, id) WHERE staff_unread IS NOT NULL;
 CREATE UNIQUE INDEX callgate_entries_id ON callgate_entries (conversation, id);
 CREATE INDEX callgate_entries_run ON callgate_entries (run);

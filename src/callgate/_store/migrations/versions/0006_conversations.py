@@ -135,7 +135,8 @@ def _create_tables() -> tuple[sa.Table, sa.Table]:
         *columns(sa.Text, "key agent name title search state", "former_key user_id"),
         *columns(sa.Text, "", "assignee contact hold"),
         *columns(sa.Integer, "position", "rating customer_unread staff_unread"),
-        *columns(sa.Double, "created active since", "held_until"),
+        *columns(sa.Double, "created active since", "held_until unseen_since"),
+        *columns(sa.Text, "", "reach"),
     )
     index("conversations", "key", "key", unique=True)
     index("conversations", "former_key", "former_key", "former_key IS NOT NULL")
@@ -149,6 +150,12 @@ def _create_tables() -> tuple[sa.Table, sa.Table]:
         *(sa.Column(name, sa.Text, primary_key=True) for name in ("agent", "name")),
         sa.Column("role", sa.Text),
         sa.Column("removed", sa.Double),
+    )
+    index("conversations", "unseen", "unseen_since", "unseen_since IS NOT NULL")
+    op.create_table(
+        "callgate_settings",
+        *columns(sa.Text, "agent name value"),
+        sa.PrimaryKeyConstraint("agent", "name"),
     )
     owner = sa.ForeignKey("callgate_conversations.id", ondelete="CASCADE")
     entries = op.create_table(
