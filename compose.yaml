@@ -8,6 +8,7 @@ services:
     env_file: .env
     environment:
       CALLGATE_SECRET: ${CALLGATE_SECRET:?Set it in .env}
+      CALLGATE_URL: https://${CHAT_DOMAIN:?Set it in .env}
       CALLGATE_STORE: postgresql://callgate@database/callgate
       SHOP_DATABASE_URL: postgresql://callgate@database/callgate
       PGPASSWORD: ${POSTGRES_PASSWORD:?Set it in .env}

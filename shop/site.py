@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from callgate import Call, Card, InboxItem, Site, Source
-from shop import changes, following, indexing, notices
+from shop import changes, following, indexing, knowledge, notices
 from shop.customers import identify
 from shop.database import ShopError
 from shop.inbox import close_tickets, page
 from shop.sync import catch_up, check_keys, keep_fresh
 from shop.tickets import adopt_tickets
-from shop.wording import in_both, items, money, say
+from shop.wording import LABELS, in_both, items, money, say
 
 SYNC_SECONDS = 15 * 60
 NOTICE_SECONDS = 30
@@ -136,6 +136,14 @@ SITE = Site(
     show=show,
     inbox=inbox,
     close=close,
+    labels=LABELS,
+    hand_offs=["hand_off", "request_return"],
+    found=knowledge.found,
+    knowledge=knowledge.ShopKnowledge(),
+    never_forgotten={
+        "en": "Their open tickets are deleted too. Orders and their cancellations stay.",
+        "pl": "Otwarte zgłoszenia też zostaną usunięte. Zamówienia i ich anulowania zostają.",
+    },
     identify=identify,
     adopt=adopt_tickets,
     check=check_keys,

@@ -1,5 +1,6 @@
 """What a customer or the staff read that no model wrote, in English and Polish."""
 
+import re
 from collections.abc import Callable, Mapping
 from decimal import Decimal
 from typing import Any
@@ -59,6 +60,75 @@ _POLISH = {
         "Powód: {reason}. W danych sklepu nadal ma status {imported_status}."
     ),
 }
+# Sentences that are made in English, and put into Polish only when staff read them.
+_FOR_STAFF = {
+    "The customer asked to cancel order {} ({}). {}": (
+        "Klient prosi o anulowanie zamówienia {} ({}). {}"
+    ),
+    "The customer asks to return order {}. Reason: {}": (
+        "Klient zgłasza zwrot zamówienia {}. Powód: {}"
+    ),
+    "The assistant stopped at a limit ({}). The customer wrote: {}": (
+        "Asystent zatrzymał się na limicie ({}). Klient napisał: {}"
+    ),
+    "It is not paid for, and the shop shows no shipment.": (
+        "Nie jest opłacone, a sklep nie pokazuje wysyłki."
+    ),
+    "The assistant may not change orders, so please cancel it.": (
+        "Asystent nie może zmieniać zamówień, więc anuluj je ręcznie."
+    ),
+    "The shop did not confirm it, so please check.": (
+        "Sklep tego nie potwierdził, więc sprawdź zamówienie."
+    ),
+    "It is cancelled. It was paid for, and nothing has been refunded.": (
+        "Jest anulowane. Było opłacone, a pieniędzy jeszcze nie zwrócono."
+    ),
+    "none given": "nie podano",
+}
+ABOUT_FILES = {
+    "{} is not read. Save it as .docx, .pdf, .html, .md or .txt.": (
+        "Plik {} ma nieobsługiwany format. Zapisz go jako .docx, .pdf, .html, .md lub .txt."
+    ),
+    "{} is over {} MB, the limit for its kind.": "Plik {} przekracza limit {} MB.",
+    "{} unpacks to over {} MB, the limit.": "Plik {} po rozpakowaniu przekracza limit {} MB.",
+    "{} has over {} pages, the limit.": "Plik {} przekracza limit {} stron.",
+    "{} has over {} characters, the limit.": "Plik {} przekracza limit {} znaków.",
+    "{} has no text.": "Plik {} nie zawiera tekstu.",
+    "{} is not utf-8 text. {}": (
+        "Plik {} nie jest tekstem w UTF-8. Zapisz go w tym kodowaniu albo jako .docx."
+    ),
+    "{} is not a Word file, or is damaged or has a password.": (
+        "Plik {} nie jest dokumentem Worda, jest uszkodzony albo ma hasło."
+    ),
+    "{} is not a PDF file, or is damaged or has a password.": (
+        "Plik {} nie jest PDF-em, jest uszkodzony albo ma hasło."
+    ),
+    "{} has no text on {} of its {} pages, and seems to be a scan. {}": (
+        "Plik {} wygląda na skan: nie ma tekstu na {} z {} stron. "
+        "Dodaj plik, z którego go wydrukowano, albo najpierw użyj OCR."
+    ),
+}
+LABELS = {
+    "get_price": {"en": "Price check", "pl": "Sprawdzenie ceny"},
+    "check_stock": {"en": "Stock check", "pl": "Sprawdzenie dostępności"},
+    "search_products": {"en": "Product search", "pl": "Szukanie produktów"},
+    "search_policies": {"en": "Search of the shop's pages", "pl": "Szukanie na stronach sklepu"},
+    "get_order_status": {"en": "Order status", "pl": "Status zamówienia"},
+    "list_orders": {"en": "List of orders", "pl": "Lista zamówień"},
+    "cancel_order": {"en": "Cancellation", "pl": "Anulowanie zamówienia"},
+    "request_return": {"en": "Return request", "pl": "Zgłoszenie zwrotu"},
+    "hand_off": {"en": "Hand-off to staff", "pl": "Przekazanie obsłudze"},
+    "order_id": {"en": "Order number", "pl": "Numer zamówienia"},
+    "reason": {"en": "Reason", "pl": "Powód"},
+    "product": {"en": "Product", "pl": "Produkt"},
+    "quantity": {"en": "Quantity", "pl": "Liczba sztuk"},
+    "query": {"en": "Search for", "pl": "Szukane słowa"},
+    "summary": {"en": "Summary", "pl": "Opis sprawy"},
+    "contact": {"en": "Contact", "pl": "Kontakt"},
+    "changed_mind": {"en": "changed their mind", "pl": "rezygnacja z zakupu"},
+    "wrong_order": {"en": "ordered by mistake", "pl": "pomyłka w zamówieniu"},
+    "other": {"en": "another reason", "pl": "inny powód"},
+}
 _REASONS = {"changed_mind": "I changed my mind", "wrong_order": "ordered by mistake"}
 
 
@@ -66,8 +136,34 @@ def say(english: str, language: str) -> str:
     return _POLISH.get(english, english) if language == "pl" else english
 
 
+def translated(sentence: str, language: str, known: Mapping[str, str] = _FOR_STAFF) -> str:
+    """One of the `known` sentences, filled in. Any other text stays as it is."""
+    for english, polish in known.items():
+        if found := re.fullmatch("(.*?)".join(map(re.escape, english.split("{}"))), sentence):
+            parts = [_part(part, language) for part in found.groups()]
+            return (polish if language == "pl" else english).format(*parts)
+    return sentence
+
+
+def _part(part: str, language: str) -> str:
+    if part in (*_REASONS, "other"):
+        return LABELS[part][language]
+    return _FOR_STAFF.get(part, part) if language == "pl" else part
+
+
 def in_both(english: str, fields: Mapping[str, Any]) -> dict[str, str]:
-    return {language: say(english, language).format_map(fields) for language in ("en", "pl")}
+    """A ticket or a cancellation, with its stored codes and sentences in each language."""
+
+    def words(language: str) -> dict[str, Any]:
+        lines = str(fields.get("summary", "")).splitlines()
+        return {
+            **fields,
+            "summary": "\n".join(translated(line, language) for line in lines),
+            "reason": _part(fields.get("reason", ""), language),
+            "imported_status": say(fields.get("imported_status", ""), language),
+        }
+
+    return {each: say(english, each).format_map(words(each)) for each in ("en", "pl")}
 
 
 def money(amount: Decimal | str, currency: str | None, language: str) -> str:

@@ -49,7 +49,7 @@ if TYPE_CHECKING:
     from callgate._models.loading import load_model
     from callgate._run.handle import Handle
     from callgate._service.app import asgi
-    from callgate._service.site import Card, InboxItem, Site, Source
+    from callgate._service.site import Card, InboxItem, KnownDocument, Site, Source
     from callgate._sources.mcp_client import MCPTools, mcp_tools
     from callgate._sources.openapi import openapi_tools
     from callgate._store.database import Database
@@ -73,7 +73,7 @@ _LAZY = {
     "_models.loading": "load_model",
     "_run.handle": "Handle",
     "_service.app": "asgi",
-    "_service.site": "Card InboxItem Site Source",
+    "_service.site": "Card InboxItem KnownDocument Site Source",
     "_sources.mcp_client": "MCPTools mcp_tools",
     "_sources.openapi": "openapi_tools",
     "_store.database": "Database",
@@ -103,6 +103,7 @@ __all__ = [
     "GateMiddleware",
     "Handle",
     "InboxItem",
+    "KnownDocument",
     "Limits",
     "MCPTools",
     "Mailer",

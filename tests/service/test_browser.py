@@ -210,7 +210,9 @@ def test_a_closed_widget_shows_that_staff_have_answered(shop, new_page):
     page.keyboard.press("Escape")
     expect(page.get_by_role("button", name="Otwórz czat", exact=True)).to_be_focused()
 
-    eve = Person(page.locator("iframe").get_attribute("src").partition("/?")[0], role="staff")
+    eve = Person(
+        page.locator("iframe").get_attribute("src").partition("/?")[0], "eve", role="staff"
+    )
     (run,) = eve.get("/staff/pending").json()["runs"]
     eve.post("/staff/decide", run=run["id"], call=run["calls"][0]["id"], approved=True)
 

@@ -22,6 +22,7 @@ from callgate._cli import (
     lint,
     mcp,
     serve,
+    staff,
     talk,
     tools,
 )
@@ -85,4 +86,5 @@ def app_for(script: Script) -> typer.Typer:
     app.callback()(lambda: None)
     for commands in (talk, batch, tools, lint, approvals, history, compare, evaluate, mcp, serve):
         commands.register(app, script)
+    staff.register(app, script)
     return app

@@ -32,7 +32,10 @@ def register(app: typer.Typer, script: Script) -> None:
         server = Server(script.agent(model=model), script.site, script.project, host, port)
         for line in _way_in(server, host):
             say(line, err=True)
-        say(f"Console: {server.url}/console  (sign in: {program()} token NAME --staff)", err=True)
+        say(
+            f"Console: {server.url}/console  (sign in: {program()} staff add EMAIL --owner)",
+            err=True,
+        )
         say(f'Widget:  <script src="{server.url}/widget.js" async></script>', err=True)
         if not os.environ.get("CALLGATE_ORIGINS"):
             say("         on the sites that you list in CALLGATE_ORIGINS", err=True)

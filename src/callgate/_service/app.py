@@ -9,7 +9,17 @@ from starlette.middleware import Middleware
 from starlette.middleware.cors import CORSMiddleware
 
 from callgate import UsageError
-from callgate._service import appearance, openapi, pages, runs, sign_in, staff, visitors
+from callgate._service import (
+    appearance,
+    openapi,
+    owner,
+    pages,
+    runs,
+    sign_in,
+    staff,
+    staff_sign_in,
+    visitors,
+)
 from callgate._service.agui import agui
 from callgate._service.health import Health
 from callgate._service.hooks import receive
@@ -54,6 +64,8 @@ def application(service: Service) -> Starlette:
         *pages.routes(service),
         *(sign_in.routes(service, service.tokens) if service.tokens else []),
         *staff.routes(service),
+        *owner.routes(service),
+        *(staff_sign_in.routes(service, service.tokens) if service.tokens else []),
         service.route("POST", "/hooks/{name}", receive),
     ]
 

@@ -10,7 +10,7 @@ from starlette.routing import Route
 from callgate import StoreError
 from callgate._service.bodies import read
 from callgate._service.refusals import RefusedError
-from callgate._service.service import Service, is_owner, is_staff
+from callgate._service.service import Service, is_staff
 
 _NAME = "appearance"
 _PICTURE = re.compile(r"data:image/(png|jpeg|gif|webp|svg\+xml);base64,[A-Za-z0-9+/]+=*")
@@ -71,8 +71,8 @@ async def _get(service: Service, request: Request) -> dict[str, Any]:
 
 
 async def _set(service: Service, request: Request) -> dict[str, Any]:
-    if not is_owner(await service.caller(request)):
-        raise RefusedError(403, "forbidden")
+    if not is_staff(await service.caller(request)) or not request.state.is_owner:
+        raise RefusedError(403, "owner_only")
     chosen = (await read(request, Appearance)).model_dump()
     await service.record.ask(service.record.settings.set, _NAME, chosen)
     return chosen

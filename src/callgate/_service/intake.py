@@ -3,12 +3,13 @@
 import secrets
 import time
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from starlette.requests import Request
 
-from callgate import Decision, UsageError
+from callgate import Approve, Decision, UsageError
 from callgate._seams import Answer, Context, Entry, History, served_run_id, user_of
+from callgate._service.accounts import folded
 from callgate._service.answering import ABANDONED_SECONDS, Turn, stored_decision
 from callgate._service.refusals import RefusedError
 from callgate._service.service import Service, is_staff
@@ -89,6 +90,8 @@ async def take_decisions(
     (run_id,), conversation, user = about.answers, about.conversation, user_of(caller)
     if conversation and conversation.state == "staff" and not is_staff(caller):
         raise RefusedError(409, "taken_over")
+    if is_staff(caller):
+        await _refuse_own(service, request, about, decided)
     if answering.free_slots <= 0:
         raise RefusedError(503, "busy", wait=5)
     is_own = conversation is not None and conversation.user == user
@@ -109,6 +112,24 @@ async def take_decisions(
     if not await answering.lease(record.turns.post, *arguments):
         raise RefusedError(404, "unknown_interrupt")
     return turn
+
+
+async def _refuse_own(
+    service: Service, request: Request, about: History, decided: Mapping[str, Decision]
+) -> None:
+    """In their own conversation, staff can do only what a customer can."""
+    ((run_id, answer),), record = about.answers.items(), service.record
+    owned: Any = about.conversation
+    if owned is None:
+        owned = await record.ask(record.conversations.run, run_id)
+    if owned is None or folded(owned.user) not in request.state.staff_names:
+        return
+    for call in answer.calls:
+        decision = decided.get(call.id)
+        is_edit = isinstance(decision, Approve) and decision.arguments is not None
+        approves = decision is True or isinstance(decision, Approve)
+        if is_edit or (approves and call.approver != "user"):
+            raise RefusedError(403, "own_call")
 
 
 class Follower:

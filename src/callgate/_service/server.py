@@ -58,6 +58,7 @@ class Server:
         # asyncio sets this only on sockets that name TCP, and without it each event may wait 40 ms.
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.url = str(URL.build(scheme="http", host=host, port=self._socket.getsockname()[1]))
+        self.service.listens_at = self.url
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http" and not self._is_own(Headers(scope=scope).get("host", "")):

@@ -1,6 +1,7 @@
 """The parts that every route uses, and what is checked before any of them runs."""
 
 from collections.abc import Awaitable, Callable, Mapping
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from langchain_core.prompts import ChatPromptTemplate, MessagesPlaceholder
@@ -11,10 +12,12 @@ from starlette.routing import Route
 from callgate import UsageError
 from callgate._seams import Context, record_of, user_of
 from callgate._service import settings
+from callgate._service.accounts import OWNERS_URL, folded, role_of
 from callgate._service.answering import Answering
 from callgate._service.limits import Limiter
 from callgate._service.refusals import RefusedError, as_refusal
 from callgate._service.site import LANGUAGES, Site
+from callgate._service.staff_mail import tell_of_waits
 from callgate._service.tokens import Tokens
 from callgate._service.worker import Worker
 from callgate._util.background import call_hook
@@ -39,6 +42,9 @@ class Service:
         self.agent = agent = _with_history(agent.replace(store=self.record.store))
         self.site = settings.branded(site)
         self.origins = settings.origins()
+        self.url = settings.public_url()
+        self.listens_at = ""
+        self._owners_url = ""
         self._authenticate = authenticate
         self._identify = site.identify or _identify_of_tools(agent)
         self.tokens = None if authenticate else Tokens(project)
@@ -47,6 +53,9 @@ class Service:
         parts = agent, self.site, self.record, self.limiter
         self.answering = Answering(*parts)
         self.worker = Worker(*parts, self.answering)
+        self.worker.chores[partial(tell_of_waits, self)] = min(
+            max(self.limiter.quotas.wait_minutes * 30, 1), 30
+        )
 
     def route(self, method: str, path: str, handler: Handler) -> Route:
         async def endpoint(request: Request) -> Response:
@@ -92,6 +101,10 @@ class Service:
             found = None
         if found is None:
             raise RefusedError(401, "unauthorized")
+        if is_staff(found):
+            await self._admit_staff(
+                request, found, self.tokens.claims(token.strip()) if self.tokens else None
+            )
         request.state.caller = found
         if found.get("guest"):  # a new identity costs nothing, so tools meter guests by this
             found = {"origin": self.limiter.origin(request), **found}
@@ -111,6 +124,27 @@ class Service:
             context["role"] = "staff"
         more = await call_hook(self._identify, claims) if self._identify else {}
         return None if more is None else {**context, **more}
+
+    async def _admit_staff(
+        self, request: Request, caller: Context, claims: dict[str, Any] | None
+    ) -> None:
+        """The store is asked each time, so that a removal counts at once on every worker."""
+        if self.tokens and claims is None:  # it has expired this instant
+            raise RefusedError(401, "unauthorized")
+        names = {folded(name) for name in (user_of(caller), (claims or {}).get("sub")) if name}
+        role = role_of(await self.record.ask(self.record.members.all), names, claims)
+        if role is None:
+            raise RefusedError(401, "unauthorized")
+        request.state.staff_names, request.state.is_owner = names, role == "owner"
+        own_url = str(request.url.replace(query="")).rpartition("/staff/")[0]
+        if role == "owner" and not self.url and own_url not in ("", self._owners_url):
+            await self.record.ask(self.record.settings.set, OWNERS_URL, own_url)
+            self._owners_url = own_url
+
+    async def url_for_staff(self) -> str:
+        """For links in their mail. Only an owner's request is trusted to name the host."""
+        known = self.url or await self.record.ask(self.record.settings.get, OWNERS_URL)
+        return known or self.listens_at
 
     def _wanted_language(self, request: Request) -> str | None:
         accepted = request.headers.get("accept-language", "").split(",")
@@ -136,10 +170,6 @@ def _identify_of_tools(agent: "Agent") -> Any:
 
 def is_staff(caller: Context) -> bool:
     return caller.get("role") == "staff"
-
-
-def is_owner(caller: Context) -> bool:
-    return is_staff(caller)
 
 
 def _with_history(agent: "Agent") -> "Agent":

@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
@@ -33,6 +34,8 @@ class Quotas:
     address_share: float = 0.25
     """The same for the guests at one address, and again for those signed in there."""
     guests_share: float = 0.6
+    wait_minutes: float = 5.0
+    """How long a customer waits before staff get a mail."""
     silence_seconds: float = 30.0
     """How long the model may say nothing. 0 is for ever."""
 
@@ -56,6 +59,14 @@ def quotas() -> Quotas:
 def origins() -> list[str]:
     """The other sites that may embed the chat and call the routes, as browsers spell them."""
     return [_origin(entry) for entry in os.getenv("CALLGATE_ORIGINS", "").replace(",", " ").split()]
+
+
+def public_url() -> str:
+    """Where people reach the service, for links in mail. It has no slash at its end."""
+    text = os.environ.get("CALLGATE_URL", "").strip().rstrip("/")
+    if text and not re.fullmatch(r"https?://[^\s/?#]+(/[^\s?#]*)?", text):
+        raise UsageError(f"CALLGATE_URL is written like https://chat.shop.example, not {text!r}.")
+    return text
 
 
 def branded(site: Site) -> Site:

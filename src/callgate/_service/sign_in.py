@@ -50,7 +50,7 @@ def routes(service: Service, tokens: Tokens) -> list[Route]:
     handlers: dict[str, Handler] = {"/guest": partial(_guest, tokens), "/adopt": _adopt}
     if service.mailer:
         handlers["/sign-in/code"] = partial(_send_code, tokens, service.mailer)
-        handlers["/sign-in"] = partial(_check_code, tokens)
+        handlers["/sign-in"] = partial(check_code, tokens)
     return [service.route("POST", path, handler) for path, handler in handlers.items()]
 
 
@@ -105,7 +105,7 @@ async def _send_code(
     return {"challenge": jwt.encode(claims, _key(tokens, code))}
 
 
-async def _check_code(tokens: Tokens, service: Service, request: Request) -> dict[str, Any]:
+async def check_code(tokens: Tokens, service: Service, request: Request) -> dict[str, Any]:
     attempt, limiter = await read(request, Attempt), service.limiter
     await limiter.use("too_fast", (f"tries from {address(request)}", 30, 60))
     try:

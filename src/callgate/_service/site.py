@@ -1,10 +1,10 @@
 """What an application says about its site. The runtime shows nothing else of a tool's result."""
 
 import re
-from collections.abc import Awaitable, Callable, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, Protocol, TypeAlias
 
 from callgate import Call, UsageError
 
@@ -52,6 +52,32 @@ class InboxItem:
 
 
 @dataclass(frozen=True, kw_only=True)
+class KnownDocument:
+    """Something that the assistant answers from, or could."""
+
+    id: str
+    kind: Literal["page", "post", "file", "answer"]
+    """The owner turns a page or post on and off. A file or answer that is turned off is deleted."""
+    title: str
+    text: str = ""
+    url: str | None = None
+    used: bool = True
+
+
+class Knowledge(Protocol):
+    """What the owner controls in the console. Each method is sync or async.
+
+    The owner reads the message of a `CallgateError`, so write it in `language`.
+    """
+
+    def documents(self, language: str) -> Sequence[KnownDocument]: ...
+    def use(self, id: str, used: bool, language: str) -> object: ...
+    def upload(self, name: str, data: bytes, language: str) -> object: ...
+    def answer(self, question: str, text: str) -> object: ...
+    def search(self, question: str) -> Sequence[Card]: ...
+
+
+@dataclass(frozen=True, kw_only=True)
 class Site:
     """The look of an agent's chat page, and the application's part in serving it."""
 
@@ -74,6 +100,15 @@ class Site:
     """If it has the parameters `start` and `limit`, it is asked for only so many items."""
     close: Callable[[str], object] | None = None
     """Gets the id of an inbox item that staff have finished with. Sync or async."""
+    labels: Mapping[str, Text] = field(default_factory=dict)
+    """What staff read in place of a tool's name, an argument's name, or one of its choices."""
+    hand_offs: Collection[str] = ()
+    """The tools that pass a matter to staff, so that it does not count as settled without them."""
+    found: Callable[[Call], bool | None] | None = None
+    """Whether a search found anything, or `None` for another kind of call. It must not wait."""
+    knowledge: Knowledge | None = None
+    never_forgotten: Text = ""
+    """Tells an owner who is about to forget a customer what will stay."""
     identify: Callable[[dict[str, Any]], Context | Awaitable[Context | None] | None] | None = None
     """Gets a valid token's claims. Returns keys to set in the context, or `None` to refuse."""
     adopt: Callable[[str, str], object] | None = None
@@ -103,7 +138,7 @@ class Site:
                 "A site's name, greeting, after_refusal and status for each tool are each a "
                 'string, or {"en": ..., "pl": ...}.'
             )
-        for name in ("show", "inbox", "close", "identify", "adopt", "alert"):
+        for name in ("show", "inbox", "close", "found", "identify", "adopt", "alert"):
             if getattr(self, name) is not None and not callable(getattr(self, name)):
                 raise UsageError(f"A site's {name} must be a function.")
         if not isinstance(self.jobs, Mapping) or not all(
@@ -111,6 +146,14 @@ class Site:
             for job, seconds in self.jobs.items()
         ):
             raise UsageError("A site's jobs map functions to seconds, as in {sync: 900}.")
+        if not isinstance(self.labels, Mapping) or not all(
+            map(_is_text, (self.never_forgotten, *self.labels.values()))
+        ):
+            raise UsageError(
+                "A site's never_forgotten, and each of its labels, is text like its name."
+            )
+        if isinstance(self.hand_offs, str):
+            raise UsageError("A site's hand_offs is a list of tools' names.")
         if not isinstance(self.hooks, Mapping) or not all(map(callable, self.hooks.values())):
             raise UsageError("A site's hooks map names to functions.")
         if self.check is not None and not callable(self.check):

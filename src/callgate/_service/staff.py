@@ -1,9 +1,9 @@
 """The routes behind the console. Each needs a member of staff."""
 
-import inspect
-from datetime import UTC, datetime
+import secrets
+import time
+from collections.abc import Sequence
 from functools import partial
-from itertools import islice
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, StrictBool, StringConstraints
@@ -11,8 +11,9 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from callgate import CallgateError, Decline, StoreError
-from callgate._seams import Context, Conversation, History
+from callgate import Approve, CallgateError, Decision, Decline, StoreError
+from callgate._seams import Context, Conversation, History, all_tools, definition
+from callgate._service import inbox
 from callgate._service import staff_views as views
 from callgate._service.bodies import Id, json_response, read, read_query
 from callgate._service.intake import Follower, take_decisions
@@ -20,6 +21,7 @@ from callgate._service.refusals import RefusedError
 from callgate._service.service import Service, is_staff
 from callgate._service.site import in_language
 from callgate._service.visitors import Paging, Position
+from callgate._service.words import words
 from callgate._util.background import call_hook
 
 _PAGE = 50
@@ -27,7 +29,6 @@ _MOST_WAITING = 500
 _LONGEST_SEARCH = 200
 _PLOTTED = 12
 _DECIDING_SECONDS = 20
-_TRANSLATED = ("title", "text")
 
 
 class Which(BaseModel):
@@ -57,16 +58,14 @@ class InboxPage(BaseModel):
     limit: Annotated[int, Field(ge=1, le=500)] = _PAGE
 
 
-class Customer(BaseModel):
-    user: Id
-
-
 class Takeover(Which):
     taken: StrictBool
+    seen: Position | None = None
 
 
 class Closing(Which):
     closed: StrictBool = True
+    seen: Position | None = None
 
 
 class Assignment(Which):
@@ -87,6 +86,9 @@ class DecisionBody(BaseModel):
     call: Id
     approved: StrictBool
     reason: Annotated[str, StringConstraints(strip_whitespace=True, max_length=1000)] = ""
+    arguments: dict[str, Any] | None = None
+    seen: Position | None = None
+    """The conversation's position as it was shown. A message after that refuses an approval."""
 
 
 class Item(BaseModel):
@@ -100,6 +102,26 @@ class Staff:
         self._service, self._request, self._caller = service, request, caller
         self._ask, self._conversations = service.record.ask, service.record.conversations
         self._name = str(caller["user"])
+
+    async def me(self) -> object:
+        record, site = self._service.record, self._service.site
+        language, members = (
+            self._service.language(self._request),
+            await self._ask(record.members.all),
+        )
+        tools = (definition(tool)["function"] for tool in all_tools(self._service.agent))
+        return {
+            "name": self._name,
+            "owner": self._request.state.is_owner,
+            "members": [{"name": m.name, "role": m.role} for m in members.values() if m.role],
+            "has_inbox": site.inbox is not None,
+            "has_knowledge": site.knowledge is not None,
+            "labels": {name: in_language(text, language) for name, text in site.labels.items()},
+            "schemas": {tool["name"]: tool["parameters"] for tool in tools},
+        }
+
+    async def counts(self) -> object:
+        return await self._ask(self._service.record.overview.counts, self._name)
 
     async def conversations(self) -> object:
         query = read_query(self._request, Search)
@@ -130,37 +152,52 @@ class Staff:
             history = await self._ask(read_it, found.id, query.after, query.before)
         if history.conversation is None:
             return about
-        return views.conversation(history.conversation) | {"entries": views.entries(history)}
+        said = {"entries": views.entries(history), "events": views.events(history)}
+        return views.conversation(history.conversation) | said
 
     async def pending(self) -> object:
-        found = await self._ask(self._conversations.waiting_runs, _MOST_WAITING)
-        return {"runs": [views.waiting(run) for run in found if run.pending]}
+        def read_all() -> list[dict[str, Any]]:
+            found = [run for run in self._conversations.waiting_runs(_MOST_WAITING) if run.pending]
+            since = self._service.record.overview.written_since([run.id for run in found])
+            return [views.waiting(run) | since.get(run.id, {}) for run in found]
+
+        return {"runs": await self._ask(read_all)}
 
     async def decide(self) -> object:
         body, service = await read(self._request, DecisionBody), self._service
         about = await self._ask(self._conversations.of_run, body.run)
-        if _is_pending(about, body):
-            decided = {body.call: body.approved or Decline(body.reason)}
+        if _is_pending(about, body, self._name):
+            if body.approved and about.conversation:
+                await self._refuse_unseen(about.conversation.id, body.seen)
+            decided: dict[str, Decision] = {
+                body.call: Approve(body.arguments) if body.approved else Decline(body.reason)
+            }
             turn = await take_decisions(service, self._request, self._caller, about, decided)
             # Another decision, or a message that closes the run, may be before it in the queue.
             follower = Follower(service, turn)
             progress = await follower.wait(_DECIDING_SECONDS, until_begun=True)
             if progress.entry and progress.entry.problem == "bad_edit":
-                raise RefusedError(400, "bad_edit")
+                raise RefusedError(400, "refused_edit", cause=progress.entry.cause or "")
             if not turn.handle:
-                _is_pending(progress.history, body)
+                _is_pending(progress.history, body, self._name)
+            if about.conversation and body.seen:
+                await self._ask(
+                    self._conversations.mark_read, about.conversation.id, "staff", body.seen
+                )
         return {}
 
     async def takeover(self) -> object:
         body = await read(self._request, Takeover)
-        state = "staff" if body.taken else "assistant"
-        await self._ask(self._conversations.set_state, await self._id(body), state, self._name)
+        found, state = await self._id(body), "staff" if body.taken else "assistant"
+        await self._refuse_unseen(found, None if body.taken else body.seen)
+        await self._ask(self._conversations.set_state, found, state, self._name)
         return {}
 
     async def close_conversation(self) -> object:
         body = await read(self._request, Closing)
-        state = "closed" if body.closed else "staff"
-        await self._ask(self._conversations.set_state, await self._id(body), state, self._name)
+        found, state = await self._id(body), "closed" if body.closed else "staff"
+        await self._refuse_unseen(found, body.seen if body.closed else None)
+        await self._ask(self._conversations.set_state, found, state, self._name)
         return {}
 
     async def assign(self) -> object:
@@ -186,35 +223,39 @@ class Staff:
 
     async def inbox(self) -> object:
         site, page = self._service.site, read_query(self._request, InboxPage)
-        if site.inbox is None:
-            return {"items": [], "next": None}
-        start, hook = page.start, site.inbox
-        if {"start", "limit"} <= inspect.signature(hook).parameters.keys():
-            start, hook = 0, partial(hook, start=start, limit=page.limit + 1)
-        found = islice(await call_hook(hook), start, start + page.limit + 1)
-        items = await call_hook(list, found)  # a generator does its work only now
+        items = await inbox.page(site, page.start, page.limit + 1)
         language = self._service.language(self._request)
         return {
-            "items": [
-                vars(item)
-                | {name: in_language(getattr(item, name) or "", language) for name in _TRANSLATED}
-                | {"created": _aware(item.created), "closable": item.closable and bool(site.close)}
-                for item in items[: page.limit]
-            ],
+            "items": [inbox.view(site, item, language) for item in items[: page.limit]],
             "next": page.start + page.limit if len(items) > page.limit else None,
         }
 
     async def close(self) -> object:
-        if self._service.site.close is None:
+        """The item's words stay in its conversation, which the assistant answers again."""
+        site, wanted = self._service.site, (await read(self._request, Item)).id
+        if site.close is None:
             raise RefusedError(404, "not_found")
-        await call_hook(self._service.site.close, (await read(self._request, Item)).id)
+        item = next((each for each in await inbox.everything(site) if each.id == wanted), None)
+        await call_hook(site.close, wanted)
+        if not item or not item.conversation:
+            return {}
+        if found := await self._ask(self._conversations.find, item.user, item.conversation):
+            language = self._service.language(self._request)
+            text = words("console", language)["item_done"].format_map(
+                inbox.view(site, item, language)
+            )
+            note = "note", secrets.token_hex(8), self._name, text.strip()
+            await self._ask(self._conversations.write, found.id, *note)
+            if found.state == "staff" and found.staff_unread is None:
+                await self._ask(self._conversations.set_state, found.id, "closed", self._name)
         return {}
 
     async def stats(self) -> object:
         limiter, service = self._service.limiter, self._service
         cost, tokens = await limiter.spent_today()
+        _, unpriced = await self._ask(service.record.overview.cost, time.time() // 86400 * 86400)
         today = {
-            "cost": {"used": cost, "most": limiter.quotas.daily_cost},
+            "cost": {"used": cost, "most": limiter.quotas.daily_cost, "unpriced_runs": unpriced},
             "tokens": {"used": tokens, "most": limiter.quotas.daily_tokens},
         }
         stats = await self._ask(
@@ -222,10 +263,12 @@ class Staff:
         )
         return {"today": today, "tools": stats.tools, "conversations": stats.conversations}
 
-    async def forget(self) -> object:
-        user = (await read(self._request, Customer)).user
-        forgotten = await self._service.agent.aforget(user=user)
-        return {"runs": int(forgotten)} | ({"notes": forgotten.notes} if forgotten.notes else {})
+    async def _refuse_unseen(self, conversation_id: str, seen: int | None) -> None:
+        """The customer may have written "do not" between the last refresh and the click."""
+        if seen is not None:
+            history = await self._ask(self._conversations.read_by_id, conversation_id, seen)
+            if any(e.position > seen and e.kind in ("customer", "person") for e in history.entries):
+                raise RefusedError(409, "written_since")
 
     async def _find(self, which: Which) -> Conversation | None:
         if which.conversation_id:
@@ -242,6 +285,8 @@ class Staff:
 
 def routes(service: Service) -> list[Route]:
     table = [
+        ("GET", "me", Staff.me),
+        ("GET", "counts", Staff.counts),
         ("GET", "conversations", Staff.conversations),
         ("GET", "queue", Staff.queue),
         ("GET", "conversation", Staff.conversation),
@@ -256,37 +301,39 @@ def routes(service: Service) -> list[Route]:
         ("POST", "reply", Staff.reply),
         ("POST", "note", partial(Staff.reply, kind="note")),
         ("POST", "inbox/close", Staff.close),
-        ("POST", "forget", Staff.forget),
     ]
-    return [
-        service.route(method, f"/staff/{path}", partial(_for_staff, action))
-        for method, path, action in table
-    ]
+    return routes_of(service, Staff, table)
 
 
-async def _for_staff(action: Any, service: Service, request: Request) -> Response:
-    caller = await service.caller(request)
-    if not is_staff(caller):
-        raise RefusedError(403, "forbidden")
-    try:
-        return json_response(await action(Staff(service, request, caller)))
-    except CallgateError as error:
-        status = 503 if isinstance(error, StoreError) else 400
-        raise RefusedError(status, "explained", problem=error) from None
+def routes_of(
+    service: Service, kind: Any, table: Sequence[tuple[str, str, Any]], *, for_owner: bool = False
+) -> list[Route]:
+    """`table` has each route's HTTP method, its path, and a method of the class `kind`."""
+
+    async def handle(action: Any, _: Service, request: Request) -> Response:
+        caller = await service.caller(request)
+        if not is_staff(caller):
+            raise RefusedError(403, "forbidden")
+        if for_owner and not request.state.is_owner:
+            raise RefusedError(403, "owner_only")
+        try:
+            return json_response(await action(kind(service, request, caller)))
+        except CallgateError as error:
+            status = 503 if isinstance(error, StoreError) else 400
+            raise RefusedError(status, "explained", problem=error) from None
+
+    return [service.route(verb, f"/staff/{path}", partial(handle, it)) for verb, path, it in table]
 
 
-def _is_pending(about: History, body: DecisionBody) -> bool:
+def _is_pending(about: History, body: DecisionBody, by: str) -> bool:
     """Raises unless the call is pending, or has been decided the same way."""
     calls = {call.id: call for answer in about.answers.values() for call in answer.calls}
     if (call := calls.get(body.call)) is None:
         if body.call.partition("/")[0] in calls:  # a sub-agent's call, decided already
             return False
         raise RefusedError(404, "unknown_interrupt")
-    as_asked = call.approved if body.approved else call.outcome == "declined"
+    same_arguments = call.decided_by == by or not (call.edited or body.arguments is not None)
+    as_asked = call.approved and same_arguments if body.approved else call.outcome == "declined"
     if call.outcome != "pending" and not as_asked:
         raise RefusedError(409, "settled")
     return call.outcome == "pending"
-
-
-def _aware(moment: datetime | None) -> datetime | None:
-    return moment.replace(tzinfo=UTC) if moment and not moment.tzinfo else moment

@@ -9,6 +9,7 @@ from callgate._seams import Answer, Conversation, Entry, History
 from callgate._service.transcript import approver
 
 _SPEAKERS = {"customer": "user", "person": "user", "staff": "staff", "note": "note"}
+_EVENTS = ("taken", "returned", "closed")
 
 
 def conversation(found: Conversation) -> dict[str, Any]:
@@ -39,6 +40,14 @@ def entries(history: History) -> list[dict[str, Any]]:
     return [_entry(each, history) for each in history.entries if each.kind in _SPEAKERS]
 
 
+def events(history: History) -> list[dict[str, Any]]:
+    return [
+        {"position": each.position, "kind": each.kind, "by": each.author}
+        for each in history.entries
+        if each.kind in _EVENTS
+    ]
+
+
 def lone_run(run: Run) -> dict[str, Any]:
     steps = [{"kind": "user", "text": run.question}, *_steps(Answer.of(run))]
     return waiting(run) | {"steps": steps}
@@ -47,8 +56,12 @@ def lone_run(run: Run) -> dict[str, Any]:
 def _entry(entry: Entry, history: History) -> dict[str, Any]:
     said = {"kind": _SPEAKERS[entry.kind], "text": entry.text, "by": entry.author}
     about = {"id": entry.id, "position": entry.position, "created": _moment(entry.created)}
+    about["cause"] = entry.cause
     if not (answer := history.answers.get(entry.run or "")):
-        return about | {"steps": [said]}
+        failure = {"status": "failed", "reason": entry.problem} if entry.problem == "failed" else {}
+        return about | failure | {"steps": [said]}
+    decisions = (each for each in reversed(history.entries) if each.run == entry.run)
+    about["cause"] = next((e.cause for e in decisions if e.problem == "failed"), entry.cause)
     run = {"id": answer.id, "status": answer.status, "reason": answer.reason or entry.problem}
     return about | run | {"question": entry.text[:300], "steps": [said, *_steps(answer)]}
 

@@ -32,6 +32,8 @@ class Tokens:
             raise UsageError(f"A user's name has 1 to {LONGEST_USER} printable characters.")
         if "@" in user:
             claims |= {"email": user, "email_verified": True}
+        if claims.get("role") == "staff":  # tells it from a token of before their removal
+            claims["iat"] = time.time()
         return jwt.encode({"sub": user, "exp": int(time.time() + seconds), **claims}, self.secret)
 
     def guest(self) -> str:

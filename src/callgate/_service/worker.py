@@ -30,6 +30,8 @@ class Worker:
     ) -> None:
         self._agent, self._site, self._record = agent, site, record
         self._limiter, self._answering = limiter, answering
+        self.chores: dict[Callable[[], Awaitable[object]], float] = {}
+        """More work for every worker, and the seconds between its rounds."""
         self._reset()
         after_fork(self._reset)
 
@@ -46,6 +48,7 @@ class Worker:
             _repeat(self._answering.take_over, RECOVER_SECONDS),
             _repeat(self._warn_owner, 1),
             self._watch_for_silence(),
+            *(_repeat(chore, seconds) for chore, seconds in self.chores.items()),
         ]
         for place, (job, seconds) in enumerate(self._site.jobs.items()):
             poll = partial(self._run_if_due, f"job {place} {_name(job)}", job, seconds)

@@ -63,6 +63,25 @@ class Overview:
                 waits.append((found, deciding[key]))
         return waits
 
+    def written_since(self, run_ids: list[str]) -> dict[str, dict[str, Any]]:
+        """By run: what its customer has written `since`, up to which `position`."""
+        later = entries.alias().c
+        after = (later.conversation == _e.conversation) & (later.position >= _e.position)
+        query = (
+            sa.select(_e.run, _e.conversation, later.position, later.text)
+            .where(_e.run.in_(run_ids), _e.kind == "customer", after)
+            .where(later.kind.in_(["customer", "person"]))
+            .order_by(later.position)
+        )
+        found: dict[str, dict[str, Any]] = {}
+        with self._database.reading() as connection:
+            for run, conversation, position, text in connection.execute(query):
+                if run in found:
+                    found[run]["since"].append(text)
+                found.setdefault(run, {"conversation_id": conversation, "since": []})
+                found[run]["position"] = position
+        return found
+
     def of_guests_with(self, address: str) -> list[Conversation]:
         """Guests' conversations in which this address, in lower case, was given."""
         whole = re.compile(rf"(?<![\w.+'-]){re.escape(address)}(?![\w-]|\.\w)")
@@ -102,17 +121,13 @@ class Overview:
             sa.func.min(sa.case((_e.kind == kind, _e.created))) for kind in ("person", "staff")
         )
         waited = of_entries.with_only_columns(replied - asked).group_by(_c.id)
-        spent = sa.select(
-            sa.func.sum(sa.cast(runs.c.cost, sa.Double)),
-            sa.func.count(sa.case((runs.c.cost.is_(None) & (runs.c.requests > 0), 1))),
-        ).where(runs.c.agent == self._agent, runs.c.created >= since, runs.c.parent.is_(None))
         with self._database.reading(slow=True) as connection:
             ratings = list(connection.scalars(sa.select(_c.rating).where(*recent)))
             with_staff = connection.scalar(
                 sa.select(sa.func.count()).select_from(unsettled.subquery())
             )
             waits = list(connection.scalars(waited.having(replied > asked)))
-            cost, unpriced = connection.execute(spent).one()
+        cost, unpriced = self.cost(since)
         rated = [rating for rating in ratings if rating]
         return {
             "conversations": len(ratings),
@@ -120,9 +135,19 @@ class Overview:
             "ratings": len(rated),
             "rating": mean(rated) if rated else None,
             "first_reply_seconds": median(waits) if waits else None,
-            "cost": cost or 0,
+            "cost": cost,
             "unpriced_runs": unpriced,
         }
+
+    def cost(self, since: float) -> tuple[float, int]:
+        """In dollars, and the number of runs that it leaves out, as their price is not known."""
+        query = sa.select(
+            sa.func.sum(sa.cast(runs.c.cost, sa.Double)),
+            sa.func.count(sa.case((runs.c.cost.is_(None) & (runs.c.requests > 0), 1))),
+        ).where(runs.c.agent == self._agent, runs.c.created >= since, runs.c.parent.is_(None))
+        with self._database.reading(slow=True) as connection:
+            dollars, unpriced = connection.execute(query).one()
+        return dollars or 0, unpriced
 
     def latest_calls(self, since: float, left_out: str) -> list[tuple[str, str, str, Call]]:
         """Newest first, each after its conversation's id, its run and the customer's message."""
