@@ -29,6 +29,7 @@ SETTINGS = {
     "CALLGATE_SECRET": SECRET,
     "CALLGATE_ADDRESS_RATE": "100000",
     "CALLGATE_DAILY_COST": "1000",
+    "CALLGATE_SILENCE_SECONDS": "600",  # the first streams are held until the last has begun
     "OPENAI_API_KEY": "unused",
     "PYDANTIC_AI_NO_BANNER": "1",
 }

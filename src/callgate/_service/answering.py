@@ -47,12 +47,15 @@ class Turn:
         self.run_id, self.entry_id, self.context = run_id, entry_id, context
         self.variables = contextvars.copy_context()
         self.handle: Handle | None = None
+        self.is_starting = False
+        """Whether this process is starting its run, so that the store has nothing to tell."""
         self.is_over = False
         self.run: Run | None = None
         """As it ended, if it ended by itself."""
         self._news = asyncio.Event()
 
     def tell(self) -> None:
+        self.is_starting = False
         self._news.set()
 
     async def end(self) -> None:
@@ -66,6 +69,9 @@ class Turn:
         with suppress(TimeoutError):
             async with asyncio.timeout(POLL_SECONDS):
                 await self._news.wait()
+        while self.is_starting:
+            self._news.clear()
+            await self._news.wait()
         self._news.clear()
 
 
@@ -219,7 +225,7 @@ class Answering:
                 return await self._wait_for(run_id)
             if not (starting := await self._start(job, context)):
                 return None
-            handle = await starting
+            handle = await _started(starting, turn)
         except (StoreError, _HandOverError):
             raise
         except RunNotFoundError:  # it was forgotten, or has just changed hands
@@ -229,9 +235,6 @@ class Answering:
             await self._explain(job, error)
             is_bad_edit = isinstance(error, UsageError) and job.entry.kind == "decision"
             return "bad_edit" if is_bad_edit else "failed"
-        if turn:
-            turn.handle = handle
-            turn.tell()
         watch = await self._watch(handle)
         if watch.error:
             await self._explain(job, watch.error)
@@ -302,6 +305,17 @@ class Answering:
                 await record.ask(record.fail_run, run_id)
             await asyncio.sleep(POLL_SECONDS)
         raise _HandOverError
+
+
+async def _started(starting: "Awaitable[Handle]", turn: Turn | None) -> "Handle":
+    if turn is None:
+        return await starting
+    turn.is_starting = True
+    try:
+        turn.handle = await starting
+        return turn.handle
+    finally:
+        turn.tell()
 
 
 def stored_decision(decision: Decision) -> dict[str, Any]:
