@@ -24,7 +24,7 @@ from shop.text import one_line, shorten
 
 
 def import_files(
-    sources: Annotated[
+    files: Annotated[
         list[str],
         typer.Argument(
             metavar="FILE...", help="CSV or XLSX exports, XML feeds, or their addresses."
@@ -97,15 +97,15 @@ def import_files(
         raise ShopError(
             "Products and orders come from the live shop. To import, `disconnect` first."
         )
-    addresses = list(dict.fromkeys(filter(is_address, sources)))
-    if addresses and not all(map(is_address, sources)):
+    addresses = list(dict.fromkeys(filter(is_address, files)))
+    if addresses and not all(map(is_address, files)):
         raise ShopError("Import files and addresses in two commands: only addresses are followed.")
     with _progress("Importing") as progress:
         how: dict[str, Any] = {"dry_run": dry_run, "retire": retire_missing, "progress": progress}
         if addresses:
             report = following.start(addresses, asdict(options), **how)
         else:
-            report = run_import(list(map(Path, sources)), options, **how)
+            report = run_import(list(map(Path, files)), options, **how)
     typer.echo("\n".join(report))
 
 
@@ -143,7 +143,7 @@ def notify() -> None:
 
 
 def import_policies(
-    sources: Annotated[
+    files: Annotated[
         list[str],
         typer.Argument(metavar="FILE...", help="Word, PDF, HTML, Markdown or text, or addresses."),
     ],
@@ -156,10 +156,10 @@ def import_policies(
 
     A file replaces the earlier one of its name. It may have 2 MB, or as Word or PDF 20 MB.
     """
-    paths = list(dict.fromkeys(Path(each).absolute() for each in sources if not is_address(each)))
+    paths = list(dict.fromkeys(Path(each).absolute() for each in files if not is_address(each)))
     names = Counter(path.name for path in paths)
     try:
-        found = [documents.read_address(each, encoding) for each in sources if is_address(each)]
+        found = [documents.read_address(each, encoding) for each in files if is_address(each)]
         pages = {sections[0].source: sections for sections in found}
         for path in paths:
             source = one_line(path.name if names[path.name] == 1 else "/".join(path.parts[-2:]))

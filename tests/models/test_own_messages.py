@@ -119,7 +119,7 @@ def test_claude_gets_its_own_form(serve):
     called = [block["id"] for block in blocks if block["type"] == "tool_use"]
     assert [block["tool_use_id"] for block in blocks if block["type"] == "tool_result"] == called
     assert (len(set(called)), "PRIVATE" in str(blocks)) == (6, False)
-    assert server.seen[0].body["system"] == "Be brief.\n\nSummary: an order."
+    assert server.seen[0].body["system"][0]["text"] == "Be brief.\n\nSummary: an order."
 
 
 def test_responses_gets_its_own_form(serve):

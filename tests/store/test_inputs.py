@@ -138,7 +138,7 @@ def test_a_history_that_is_part_of_the_prompt_is_sent(make):
         ("Hi", {"history": "earlier"}, "list of messages"),
         ("Hi", {"history": [("wizard", "x")]}, "list of messages"),
         ("Hi", {"variables": {"input": "x"}}, "variables"),
-        ("Hi", {"output_type": dict}, "Pydantic"),
+        ("Hi", {"output_type": type("Plain", (), {})}, "Pydantic"),
         ("Hi", {"run_id": ""}, "run_id"),
         ([], {}, "empty"),
         ([HumanMessage("a"), AIMessage("b")], {}, "history="),

@@ -58,9 +58,10 @@ def _source(annotation: Any, marks: Any) -> Source | None:
 def constants(tool: BaseTool, offered: Container[str]) -> dict[str, Any]:
     """The plain defaults of those parameters that the tool's schema leaves out, less secrets."""
     function = getattr(tool, "coroutine", None) or getattr(tool, "func", None) or tool._run
+    parameters = inspect.signature(function).parameters if hasattr(function, "__code__") else {}
     return {
         name: parameter.default
-        for name, parameter in inspect.signature(function).parameters.items()
+        for name, parameter in parameters.items()
         if type(parameter.default) in (bool, int, float, str)
         and name not in offered
         and not (name.startswith("_") or SECRET_NAME.search(name))
