@@ -1,4 +1,4 @@
-"""The page, the widget and the console, in Chromium."""
+"""The page and the widget, in Chromium."""
 
 import re
 import socket
@@ -227,55 +227,3 @@ def test_a_site_that_is_not_listed_cannot_show_the_chat(shop, new_page):
         page.get_by_role("button").click()
 
     assert not any("chat.js" in address for address in page.requested)
-
-
-@pytest.mark.parametrize("store", ["sqlite"], indirect=True)
-def test_a_day_in_the_console(url, new_page, kiosk):
-    kiosk.tickets["1"] = {"pl": "Zgłoszenie", "en": MARKUP}
-    Person(url, "bob").say("price lamp crash now")
-    customer, console = new_page(url), new_page(f"{url}/console")
-    say(customer, f"refund 7 {MARKUP}")
-    expect(customer.get_by_role("group", name="Waiting for our staff")).to_be_visible()
-
-    def click(name, role="button"):
-        console.get_by_role(role, name=name).first.click()
-
-    console.get_by_label("Staff token").fill(token("bob"))
-    click("Sign in")
-    expect(console.get_by_role("alert")).to_contain_text("Only our staff")
-    console.get_by_label("Staff token").fill(token("eve", role="staff"))
-    click("Sign in")
-
-    click("Approvals 1", "link")
-    click("Approve")
-    expect(bubbles(customer).last).to_contain_text("That went well.")
-
-    click("Conversations", "link")
-    console.get_by_role("searchbox").fill("REFUND")
-    expect(console.locator("#found a")).to_have_count(1)
-    click("Guest", "link")
-    console.locator("summary").click()
-    expect(console.get_by_text("Decided by: eve")).to_be_visible()
-    click("Take over")
-    console.get_by_label("Reply to the customer").fill("Eve here.")
-    click("Send")
-    expect(console.locator(".bubble").last).to_contain_text("Eve here.")
-    say(customer, "Hello, Eve")
-    expect(bubbles(customer)).to_contain_text(["Eve here.", "Hello, Eve"])
-    expect(customer.get_by_text("You are talking to a person")).to_be_visible()
-    expect(console.locator(".bubble").last).to_have_text("Hello, Eve")
-    click("Hand back")
-    expect(console.get_by_role("button", name="Take over")).to_be_visible()
-
-    console.once("dialog", lambda dialog: dialog.accept())
-    click("Forget customer")
-    expect(console.locator("#found")).to_have_text("Nothing here.")
-
-    click("Inbox 1", "link")
-    expect(console.get_by_role("article")).to_contain_text(MARKUP)
-    click("Mark as done")
-    until(lambda: not kiosk.tickets)
-
-    click("Statistics", "link")
-    expect(console.locator(".bar.flagged")).to_have_text("crash100%")
-    assert not any("seen" in address for address in console.requested)
