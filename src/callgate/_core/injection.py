@@ -30,9 +30,9 @@ def in_signature_alone(tool: BaseTool) -> dict[str, Source]:
     function = getattr(tool, "coroutine", None) or getattr(tool, "func", None) or tool._run
     try:
         hints = get_type_hints(function, include_extras=True)
-    except (NameError, TypeError):
+        names = inspect.signature(function).parameters.keys() - in_schema(tool).keys()
+    except (NameError, TypeError, ValueError):  # a built-in has no signature
         return {}
-    names = inspect.signature(function).parameters.keys() - in_schema(tool).keys()
     found = {name: _source(hints.get(name), get_args(hints.get(name))[1:]) for name in names}
     return {name: source for name, source in found.items() if source}
 
