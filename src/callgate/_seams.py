@@ -43,6 +43,7 @@ from callgate._store.record import (
     Member,
     Reply,
     State,
+    Unseen,
     adopted,
     served_run_id,
 )
@@ -65,7 +66,7 @@ __all__ = ["FINAL_ANSWER", "Json", "Policy", "definition", "policy_of"]
 __all__ += ["flattened", "is_checkable", "mended"]
 __all__ += ["FLAGGED_ABOVE", "LONGEST_WAIT", "Options", "TransientError", "as_template"]
 __all__ += ["Allowance", "Answer", "Context", "Conversation", "Entry", "History", "Job", "Reply"]
-__all__ += ["Member", "State", "adopted", "served_run_id", "user_of"]
+__all__ += ["Member", "State", "Unseen", "adopted", "served_run_id", "user_of"]
 
 
 # Tools and models

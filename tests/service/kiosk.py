@@ -25,6 +25,8 @@ class Clerk(BaseChatModel):
     model_name: str = "clerk"
     heard: list = []  # noqa: RUF012 - a Pydantic field
     broken: bool = False
+    says: str = ""
+    """In place of the echo."""
     seconds: float = 0
     """How long it is silent before each reply."""
 
@@ -47,7 +49,7 @@ class Clerk(BaseChatModel):
             {"id": f"call_{len(messages)}_{n}", "name": name, "args": {"item": item}}
             for n, (name, item) in enumerate(asked)
         ]
-        return "" if calls else f"You said: {question.splitlines()[-1]}", calls
+        return "" if calls else self.says or f"You said: {question.splitlines()[-1]}", calls
 
     def _generate(self, messages, stop=None, run_manager=None, **options):
         text, calls = self._reply(messages)
@@ -71,6 +73,7 @@ class Kiosk:
         self.folder = Path(folder)
         self.model = Clerk()
         self.tickets = {}
+        self.link = None
 
     @property
     def effects(self):
@@ -97,7 +100,8 @@ class Kiosk:
         @tool
         async def price(item: str) -> dict:
             """Get a price."""
-            return {"name": item, "price": "349 zł", "note": PRIVATE}
+            link = {"link": self.link} if self.link else {}
+            return {"name": item, "price": "349 zł", "note": PRIVATE} | link
 
         @policy(read_only=True, timeout=120)
         @tool

@@ -15,8 +15,8 @@ MARKUP = '<img src=/seen onerror="alert(1)"> ![x](/seen) [here](http://127.0.0.1
 
 
 def say(page, text):
-    page.locator("textarea").fill(text)
-    page.locator("textarea").press("Enter")
+    page.locator("#text").fill(text)
+    page.locator("#text").press("Enter")
 
 
 def bubbles(page):
@@ -102,7 +102,7 @@ def test_a_confirmation_by_keyboard_and_typing_in_its_place(url, new_page, kiosk
     expect(asked).to_contain_text("Cancel order 7?")
     page.reload()
     expect(asked.get_by_role("button")).to_have_count(2)
-    page.locator("textarea").focus()
+    page.locator("#text").focus()
     for key in ("Shift+Tab", "Shift+Tab", "Enter"):
         page.keyboard.press(key)
 
@@ -122,7 +122,7 @@ def test_a_failure_can_be_tried_again_and_a_refused_message_is_given_back(serve,
 
     say(page, "Far too long a message")
     expect(page.get_by_role("alert")).to_contain_text("10 characters")
-    expect(page.locator("textarea")).to_have_value("Far too long a message")
+    expect(page.locator("#text")).to_have_value("Far too long a message")
     expect(bubbles(page)).to_have_count(2)
 
 
@@ -186,7 +186,7 @@ def test_the_widget_on_another_origin_follows_a_guest_who_signs_in_there(shop, n
     expect(launcher).to_be_in_viewport()
 
     launcher.press("Enter")
-    expect(chat.locator("textarea")).to_be_focused()
+    expect(chat.locator("#text")).to_be_focused()
     page.keyboard.type("cancel 7\n")
     expect(chat.get_by_role("button", name="Potwierdzam")).to_have_css("font-size", "15px")
     page.keyboard.press("Escape")

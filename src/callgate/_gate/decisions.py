@@ -58,7 +58,8 @@ async def decide(
             call.decided_by = by
         elif not call.approved:
             if (edit := edits[call.id]).arguments != call.arguments:
-                call.unedited, call.edited, call.description = call.arguments, True, None
+                call.unedited, call.edited = call.arguments, True
+                call.description = edit.description
                 call.arguments, call.shown, call.once_key = edit.arguments, edit.shown, None
             call.outcome, call.approved, call.deadline, call.decided_by = "queued", True, None, by
     return twins + expired + decided
@@ -82,8 +83,8 @@ async def _edited(gate: Gate, facts: CallContext, call: SavedCall, decision: Dec
     kept = {k: v for k, v in (call.shown or {}).items() if k in edit and _same(edit[k], v)}
     sent = {k: call.arguments.get(k) if k in kept else v for k, v in edit.items()}
     arguments = {k: v for k, v in sent.items() if k in call.arguments or k not in kept}
-    trial = replace(call, arguments=arguments, shown=None, approved=True)
-    for check in (gate.admit, gate.check_again):
+    trial = replace(call, arguments=arguments, shown=None, description=None, approved=True)
+    for check in (gate.admit, gate.check_again, gate.describe_again):
         await check(trial, facts)
         if trial.result and trial.outcome != "ok":
             raise UsageError(f"The edit of {call.id} was not applied: {trial.result.message}")

@@ -105,6 +105,14 @@ class Gate:
             if gated.policy.check and not await self.settle_twin(call, facts):
                 await _ask(gated.policy.check, facts, await _validated(gated, call), gated.policy)
 
+    async def describe_again(self, call: SavedCall, facts: CallContext) -> None:
+        """After an edit, so that the sentence says what will really run."""
+        with _refusing(call, facts):
+            policy = (gated := self.look_up(call)).policy
+            if policy.describe and not call.result:
+                values = await _validated(gated, call)
+                call.description = str(await _ask(policy.describe, facts, values, policy))
+
     async def settle_twin(self, call: SavedCall, facts: CallContext) -> bool:
         """Under `once="user"`, end the call with what became of the same call in another run.
 

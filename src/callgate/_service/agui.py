@@ -10,16 +10,17 @@ from starlette.requests import Request
 
 from callgate import Run
 from callgate._seams import Answer, Context, Entry, History, user_of
-from callgate._service import resumes
+from callgate._service import reach, resumes
 from callgate._service.agui_input import Input, Question
 from callgate._service.answering import Turn
 from callgate._service.bodies import read
 from callgate._service.events import EventWriter
 from callgate._service.intake import Follower, Progress, problem_of, take_decisions, take_message
+from callgate._service.markdown import Links
 from callgate._service.refusals import RefusedError, as_refusal
 from callgate._service.service import Service, is_staff
 from callgate._service.sse import EventStream
-from callgate._service.transcript import Transcript, interrupts
+from callgate._service.transcript import Transcript, interrupts, markdown_of
 
 Responder = Callable[[], Awaitable[Answer | None]]
 """Streams the response's events, and returns the answer that decides the final one."""
@@ -43,7 +44,10 @@ class Exchange:
         self._language = service.language(request)
         self._read = partial(self._record.conversations.read, user_of(caller), body.thread_id)
         self._stream = EventStream(self._write)
-        self._events = EventWriter(Transcript(service.site, self._language), self._stream.write)
+        self._page = reach.page_of(service, body.forwarded("page"))
+        self._wants_markdown = body.forwarded("markdown") is True
+        self._transcript = Transcript(service.site, self._language)
+        self._events = EventWriter(self._transcript, self._stream.write)
 
     async def open(self) -> EventStream:
         self._events.send(ui.RunStartedEvent(**self._ids, protocol_version=ui.PROTOCOL_VERSION))
@@ -61,6 +65,8 @@ class Exchange:
     async def _write(self, _: EventStream) -> None:
         try:
             answer = await self._respond()
+            if answer and self._wants_markdown:
+                await self._send_markdown_of(answer)
             outcome: ui.RunFinishedOutcome = ui.RunFinishedSuccessOutcome()
             if answer and answer.pending:
                 outcome = ui.RunFinishedInterruptOutcome(interrupts=interrupts(answer))
@@ -73,9 +79,25 @@ class Exchange:
             message = refusal.message(self._language)
             self._events.send(ui.RunErrorEvent(code=refusal.code, message=message))
 
+    async def _send_markdown_of(self, answer: Answer) -> None:
+        said, links = self._transcript.of_run(answer), Links(self._service.origins, answer.calls)
+        trees = markdown_of(said, links)
+        if links.has_refused:  # a call in an earlier turn may have returned it
+            trees = markdown_of(said, self._links_in(await self._record.ask(self._read)))
+        self._send_markdown(trees)
+
+    def _send_markdown(self, trees: dict[str, Any]) -> None:
+        if trees:
+            self._events.send(ui.CustomEvent(name="markdown", value=trees))
+
+    def _links_in(self, history: History) -> Links:
+        calls = (call for answer in history.answers.values() for call in answer.calls)
+        return Links(self._service.origins, calls)
+
     async def _take_message(self, asked: Question, *, withdraws: bool = False) -> Responder:
         sender = self._service, self._request, self._caller
-        taken = await take_message(*sender, (self._thread, *asked), withdraws=withdraws)
+        message = self._thread, *asked
+        taken = await take_message(*sender, message, withdraws=withdraws, page=self._page)
         if not taken.is_new:
             return partial(self._rejoin, taken.turn)
 
@@ -130,7 +152,9 @@ class Exchange:
             history = await self._record.ask(self._read)
             first = next((each for each in history.entries if each.is_open), None)
             answer = history.answers.get(str(first.run)) if first else history.latest
-            self._events.snapshot(history)
+            messages = self._events.snapshot(history)
+            if self._wants_markdown:
+                self._send_markdown(markdown_of(messages, self._links_in(history)))
             if not self._stream.has_reader:
                 return None
             if not (run_id := first.run if first else answer and _running(answer)):

@@ -24,6 +24,10 @@ class Input(BaseModel, alias_generator=to_camel):
     run_id: Id
     messages: Annotated[list[dict[str, Any]], Field(fail_fast=True)]
     resume: Annotated[list[ui.ResumeEntry], Field(max_length=200, fail_fast=True)] | None = None
+    forwarded_props: Any = None
+
+    def forwarded(self, name: str) -> Any:
+        return self.forwarded_props.get(name) if isinstance(self.forwarded_props, dict) else None
 
     def newest_message(self) -> Question | None:
         # Beside a resume, a user's message that has been replied to is only history.

@@ -329,12 +329,14 @@ def _decision(approved: bool, arguments: Any = None, reason: str = "") -> Decisi
 
 
 def _question(job: Job) -> HumanMessage:
-    """What the assistant has missed goes before the message, as a block of its own."""
+    """What the assistant has missed, and the visitor's page, go before the message as blocks."""
     entry, images = job.entry, job.details.get("images", [])
-    if not job.missed and not images:
+    page = job.details.get("page", "")
+    if not job.missed and not images and not page:
         return HumanMessage(entry.text, id=entry.id)
     lines = "".join(f"{'Staff' if e.kind == 'staff' else 'User'}: {e.text}\n" for e in job.missed)
-    texts = [lines and f"(Meanwhile, the user and the staff wrote:\n{lines})\n\n", entry.text]
+    texts = [lines and f"(Meanwhile, the user and the staff wrote:\n{lines})\n\n"]
+    texts += [page and f"{page}\n\n", entry.text]
     blocks: list[Any] = [{"type": "text", "text": text} for text in texts if text]
     blocks += [{"type": "image_url", "image_url": {"url": url}} for url in images]
     return HumanMessage(blocks, id=entry.id)

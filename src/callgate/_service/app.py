@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
 from typing import TYPE_CHECKING
 
 from starlette.applications import Starlette
@@ -14,6 +15,7 @@ from callgate._service import (
     openapi,
     owner,
     pages,
+    reply_mail,
     runs,
     sign_in,
     staff,
@@ -68,6 +70,9 @@ def application(service: Service) -> Starlette:
         *(staff_sign_in.routes(service, service.tokens) if service.tokens else []),
         service.route("POST", "/hooks/{name}", receive),
     ]
+
+    if service.mailer:
+        service.worker.chores[partial(reply_mail.send_due, service)] = reply_mail.LOOK_SECONDS
 
     @asynccontextmanager
     async def lifespan(_: object) -> AsyncIterator[None]:

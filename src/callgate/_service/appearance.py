@@ -11,6 +11,7 @@ from callgate import StoreError
 from callgate._service.bodies import read
 from callgate._service.refusals import RefusedError
 from callgate._service.service import Service, is_staff
+from callgate._service.site import LANGUAGES
 
 _NAME = "appearance"
 _PICTURE = re.compile(r"data:image/(png|jpeg|gif|webp|svg\+xml);base64,[A-Za-z0-9+/]+=*")
@@ -31,7 +32,7 @@ def _filled(questions: list[str]) -> list[str]:
     return list(dict.fromkeys(filter(None, questions)))
 
 
-Language = Literal["en", "pl"]
+Language = Annotated[str, Field(pattern=f"^({'|'.join(LANGUAGES)})$")]
 Sentences = Annotated[str, StringConstraints(max_length=1000)]
 Question = Annotated[str, StringConstraints(max_length=120)]
 Questions = Annotated[list[Question], Field(max_length=6, fail_fast=True), AfterValidator(_filled)]

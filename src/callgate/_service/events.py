@@ -30,10 +30,12 @@ class EventWriter:
     def send(self, event: ui.BaseEvent) -> None:
         self._write(_encode(event))
 
-    def snapshot(self, history: History) -> None:
+    def snapshot(self, history: History) -> list[Message]:
         self.end_text()
         self.send(ui.StateSnapshotEvent(snapshot=state_of(history)))
-        self._send_plain("MESSAGES_SNAPSHOT", messages=self._transcript.of_history(history))
+        messages = self._transcript.of_history(history)
+        self._send_plain("MESSAGES_SNAPSHOT", messages=messages)
+        return messages
 
     def switch_to(self, run: Answer) -> None:
         """Make this the current run. The client already has it, in this state."""

@@ -1,5 +1,6 @@
 """Taking a message or a decision into its conversation, under the same rules for every route."""
 
+import json
 import secrets
 import time
 from collections.abc import Mapping, Sequence
@@ -9,10 +10,12 @@ from starlette.requests import Request
 
 from callgate import Approve, Decision, UsageError
 from callgate._seams import Answer, Context, Entry, History, served_run_id, user_of
+from callgate._service import reach
 from callgate._service.accounts import folded
 from callgate._service.answering import ABANDONED_SECONDS, Turn, stored_decision
 from callgate._service.refusals import RefusedError
 from callgate._service.service import Service, is_staff
+from callgate._service.words import words
 
 MOST_WAITING = 50
 
@@ -40,6 +43,7 @@ async def take_message(
     *,
     images: Sequence[str] = (),
     withdraws: bool = False,
+    page: reach.Page | None = None,
 ) -> Taken:
     """Store the conversation's name, the id and the text, unless that id is there already."""
     (name, entry_id, text), user = message, user_of(caller)
@@ -60,6 +64,9 @@ async def take_message(
         raise RefusedError(503, "busy", wait=5)
 
     details = {"payers": limiter.payers(request, caller), "withdraws": withdraws, "images": images}
+    if page:
+        quoted = json.dumps(page._asdict(), ensure_ascii=False)
+        details["page"] = words("chat", service.language(request))["on_page"].format(page=quoted)
     turn = answering.expect(str(known.run) if known else served_run_id(), entry_id, caller)
     if known:
         await answering.lease(record.turns.reopen, turn.run_id, caller, details)
@@ -69,6 +76,7 @@ async def take_message(
         record.turns.post, (user, name), "customer", caller, details, fields
     )
     assert posted
+    await reach.remember(service, request, caller, name, page)
     if posted.twin_run is not None:
         return Taken(Turn(posted.twin_run, entry_id), is_new=False)
     job = posted.job

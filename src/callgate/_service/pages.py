@@ -10,6 +10,7 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 from starlette.routing import Route
 
+from callgate._service import appearance
 from callgate._service.refusals import RefusedError
 from callgate._service.service import Service
 from callgate._service.site import LANGUAGES, in_language
@@ -18,7 +19,8 @@ from callgate._service.words import words
 _HERE = Path(__file__).parent
 _TYPES = {".js": "text/javascript", ".css": "text/css"}
 _HEADERS = {"X-Content-Type-Options": "nosniff", "Cache-Control": "no-cache"}
-# An image can only be one that the application put on a card.
+_WIDGETS_WORDS = "open", "close", "news", "connecting", "unavailable", "retry"
+# An image can only be the logo, or one that the application put on a card.
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
     "img-src https: http: data:; base-uri 'none'; form-action 'none'; "
@@ -43,9 +45,14 @@ async def _page(page: str, framers: str, service: Service, request: Request) -> 
     ways_in = {"tokens": bool(service.tokens), "guests": site.guests, "mail": bool(service.mailer)}
     settings = {**basics, **ways_in, "words": said}
     values = said | basics
+    if page == "chat":
+        chosen = await appearance.for_pages(service)
+        values["hours"] = chosen.hours.get(language, "")
+        values["greeting"] = chosen.greeting.get(language) or in_language(site.greeting, language)
+        settings |= chosen.model_dump(include={"logo", "privacy"})
+        settings |= {"starters": chosen.starters.get(language, []), "hours": values["hours"]}
     values["settings"] = json.dumps(settings, ensure_ascii=False)
     values["name"] = in_language(site.name, language)
-    values["greeting"] = in_language(site.greeting, language)
     html = Template(_text(f"{page}.html")).substitute({k: escape(v) for k, v in values.items()})
     headers = {"Content-Security-Policy": _POLICY + framers, "Referrer-Policy": "same-origin"}
     return HTMLResponse(html, headers=_HEADERS | headers | {"Vary": "Accept-Language"})
@@ -54,11 +61,12 @@ async def _page(page: str, framers: str, service: Service, request: Request) -> 
 async def _widget(service: Service, _: Request) -> Response:
     site = service.site
     said = {
-        language: {key: words("chat", language)[key] for key in ("open", "close", "news")}
+        language: {key: words("chat", language)[key] for key in _WIDGETS_WORDS}
         | {"name": in_language(site.name, language)}
         for language in LANGUAGES
     }
-    settings = json.dumps({"colour": site.colour, "language": site.language, "words": said})
+    look = {"colour": site.colour, "corner": (await appearance.for_pages(service)).corner}
+    settings = json.dumps({**look, "language": site.language, "words": said})
     script = _text("widget.js").replace("SETTINGS", settings)
     return Response(script, 200, _HEADERS | {"Cache-Control": "max-age=300"}, _TYPES[".js"])
 

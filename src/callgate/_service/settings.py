@@ -38,6 +38,8 @@ class Quotas:
     """How long a customer waits before staff get a mail."""
     silence_seconds: float = 30.0
     """How long the model may say nothing. 0 is for ever."""
+    unseen_seconds: float = 120.0
+    """How long a reply from staff may stay unseen before the customer gets a mail."""
 
 
 def quotas() -> Quotas:

@@ -1,7 +1,6 @@
 """Signing in: as a guest, or with a code sent by e-mail."""
 
 import hmac
-import re
 import secrets
 import time
 from functools import partial
@@ -12,12 +11,14 @@ from pydantic import BaseModel, Field
 from starlette.requests import Request
 from starlette.routing import Route
 
+from callgate._service import reach
+from callgate._service.accounts import is_address
 from callgate._service.bodies import read
 from callgate._service.limits import Rate, address
 from callgate._service.refusals import RefusedError
 from callgate._service.service import Handler, Service
 from callgate._service.site import in_language
-from callgate._service.tokens import LONGEST_USER, Tokens
+from callgate._service.tokens import Tokens
 from callgate._service.words import words
 from callgate._util.background import call_hook, in_thread
 from callgate._util.logs import logger
@@ -27,14 +28,13 @@ CODE_SECONDS = 600
 TRIES = 5
 _SIGNED_IN_SECONDS = 7 * 86400
 _KNOWN_SECONDS = 90 * 86400
-# One mailbox, in ASCII: nothing that a mail server could read as a list, a route or a header.
-_EMAIL = re.compile(r"[A-Za-z0-9._+'&=-]+@[A-Za-z0-9-]+(\.[A-Za-z0-9-]+)+")
 
 Short = Annotated[str, Field(max_length=2000)]
 
 
 class Guest(BaseModel):
     guest: Short
+    page: Any = None
 
 
 class Address(BaseModel):
@@ -65,11 +65,13 @@ async def _guest(tokens: Tokens, service: Service, request: Request) -> dict[str
 async def _adopt(service: Service, request: Request) -> dict[str, Any]:
     """Move a guest's conversations to a user. Holding both tokens proves that they are one."""
     caller = await service.caller(request)
-    guest = await service.holder_of((await read(request, Guest)).guest) or {}
+    body = await read(request, Guest)
+    guest = await service.holder_of(body.guest) or {}
     if adopted := bool(guest.get("guest") and not caller.get("guest")):
         await service.limiter.admit_message(request, caller, spends=False)
         record = service.record
         await record.ask(record.conversations.adopt, guest["user"], caller["user"])
+        await reach.remember(service, request, caller, None, reach.page_of(service, body.page))
         if service.site.adopt:
             await call_hook(service.site.adopt, guest["user"], caller["user"])
     return {"adopted": adopted}
@@ -79,7 +81,7 @@ async def _send_code(
     tokens: Tokens, mailer: Mailer, service: Service, request: Request
 ) -> dict[str, Any]:
     email = (await read(request, Address)).email.strip()
-    if len(email) > LONGEST_USER or not _EMAIL.fullmatch(email):
+    if not is_address(email):
         raise RefusedError(400, "bad_address")
     email, limiter, origin = email.lower(), service.limiter, address(request)
     # By the asker's address, so that a stranger's requests do not lock the mailbox's owner out.

@@ -8,6 +8,7 @@ from ag_ui.core import Interrupt
 
 from callgate import Call
 from callgate._seams import Answer, Entry, History
+from callgate._service import markdown
 from callgate._service.site import Card, Site, Source, in_language
 from callgate._service.words import words
 from callgate._util.logs import log_exception
@@ -16,6 +17,7 @@ Message = dict[str, Any]
 """As on the wire. AG-UI's own classes would double the cost of a reload."""
 
 _MOST_SHOWN = 12
+_NOT_DONE = {"error": "failed", "timeout": "failed", "refused": "failed", "unknown": "unknown"}
 _ANSWER_SCHEMA = {
     "type": "object",
     "properties": {"approved": {"type": "boolean"}},
@@ -60,6 +62,17 @@ def interrupts(run: Answer) -> list[Interrupt]:
         )
         for call in run.pending
     ]
+
+
+def markdown_of(messages: list[Message], links: markdown.Links) -> dict[str, list[markdown.Node]]:
+    """By id, the replies that are more than plain text."""
+    trees = {}
+    for each in messages:
+        if each["role"] == "assistant" and "content" in each:
+            read = markdown.plain if "name" in each else markdown.tree
+            if nodes := read(each["content"].strip(), links):
+                trees[each["id"]] = nodes
+    return trees
 
 
 class Transcript:
@@ -114,7 +127,7 @@ class Transcript:
     def of_call(self, run_id: str, call: Call) -> list[Message]:
         key = call_key(run_id, call)
         put_to_a_person = call.approver or call.outcome == "pending"
-        arguments = call.arguments if put_to_a_person and not call.edited else {}
+        arguments = call.arguments if put_to_a_person else {}
         function = {
             "name": call.name,
             "arguments": json.dumps(arguments, default=str) if arguments else "{}",
@@ -127,12 +140,16 @@ class Transcript:
             }
         ]
         if put_to_a_person:
-            asked = {
+            asked: dict[str, Any] = {
                 "interruptId": key,
                 "text": _sentence(call),
                 "approver": approver(call),
                 "state": _state(call),
             }
+            if call.edited:
+                asked["edited"] = True
+            if asked["state"] == "approved" and call.outcome in _NOT_DONE:
+                asked["problem"] = _NOT_DONE[call.outcome]
             messages.append(_activity(f"{key}.asked", "confirmation", asked))
         if call.result is not None:
             outcome = json.dumps({"outcome": call.outcome})
@@ -168,7 +185,7 @@ def _activity(key: str, kind: str, content: dict[str, Any]) -> Message:
 def _sentence(call: Call) -> str:
     if call.description:
         return call.description
-    arguments = {} if call.edited else call.arguments
+    arguments = call.arguments
     listed = ", ".join(f"{name.replace('_', ' ')}: {value}" for name, value in arguments.items())
     return call.name.replace("_", " ").capitalize() + (f" ({listed})" if listed else "")
 

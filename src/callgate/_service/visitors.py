@@ -10,6 +10,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from callgate._seams import Context, Conversation, user_of
+from callgate._service import reach
 from callgate._service.bodies import Id, json_response, read, read_query
 from callgate._service.refusals import RefusedError
 from callgate._service.service import Service
@@ -46,6 +47,7 @@ class ForPerson(Named):
     text: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
     contact: Annotated[str, StringConstraints(strip_whitespace=True, max_length=254)] | None = None
     id: Id | None = None
+    page: Any = None
 
 
 def routes(service: Service) -> list[Route]:
@@ -61,7 +63,7 @@ def routes(service: Service) -> list[Route]:
 
 async def _list(service: Service, request: Request) -> Response:
     caller, record = await service.caller(request), service.record
-    service.limiter.admit_read(request, caller)
+    service.limiter.admit_poll(request, caller)
     page = user_of(caller), read_query(request, Paging).before, _PAGE
     found, before = await record.ask(record.conversations.of_user, *page)
     return json_response({"conversations": list(map(_summary, found)), "before": before})
@@ -102,7 +104,9 @@ async def _ask_for_person(service: Service, request: Request) -> Response:
     await service.limiter.admit_request_for_person(request, caller)
     entry_id = body.id or hashlib.sha256(ascii((body.text, body.contact)).encode()).hexdigest()[:24]
     given = user_of(caller), body.conversation, entry_id, body.text, body.contact
-    return json_response(_summary(await record.ask(record.conversations.ask_for_person, *given)))
+    found = await record.ask(record.conversations.ask_for_person, *given)
+    await reach.remember(service, request, caller, found.name, reach.page_of(service, body.page))
+    return json_response(_summary(found))
 
 
 async def _mark_read(service: Service, request: Request) -> dict[str, Any]:

@@ -63,6 +63,7 @@ def _merge(connection: sa.Connection, old: Any, own: Any) -> None:
     values |= {"active": max(old.active, own.active), "contact": own.contact or old.contact}
     if old.state in ("waiting", "staff") and own.state != "staff":
         values |= {"state": old.state, "since": old.since, "assignee": old.assignee}
+    values["unseen_since"] = own.unseen_since or old.unseen_since
     for mark in ("customer_unread", "staff_unread"):
         if position := getattr(old, mark):
             values[mark] = position + shift

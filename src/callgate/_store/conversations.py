@@ -14,6 +14,7 @@ from callgate._store.record import Conversation, History, Kind, State, as_of_now
 from callgate._store.rows import conversation_key, saved_call
 from callgate._store.sql_ledger import SqlLedger
 from callgate._store.tables import IS_PENDING, IS_UNREAD, calls, conversations, entries, runs
+from callgate._store.unseen import UnseenReplies, mark_unseen
 
 _SEARCHED_FIRST = 500
 _MOST_PENDING = 5000
@@ -36,6 +37,7 @@ class Conversations:
     def __init__(self, database: Database, ledger: SqlLedger, agent: str) -> None:
         self._database, self._ledger, self._agent = database, ledger, agent
         self._opener = Opener(database)
+        self.unseen = UnseenReplies(database, agent)
         self._with_runs = sa.select(*ENTRY, *answers.columns(ledger)).select_from(
             entries.outerjoin(runs, runs.c.id == entries.c.run)
         )
@@ -189,7 +191,7 @@ class Conversations:
                 return False
             append(connection, found, id=entry_id, kind=kind, author=author, text=text)
             if kind == "staff":
-                change(connection, id, customer_unread=found.position)
+                mark_unseen(connection, id, found.position, found.active)
         return True
 
     def set_state(self, id: str, state: State, by: str) -> None:
@@ -219,7 +221,8 @@ class Conversations:
         mark = _c[f"{side}_unread"]
         seen = conversations.update().where(_c.id == id, mark <= position)
         with self._database.writing() as connection:
-            connection.execute(seen.values({mark: None}))
+            no_mail = {_c.unseen_since: None} if side == "customer" else {}
+            connection.execute(seen.values({mark: None} | no_mail))
 
     def adopt(self, guest: str, user: str) -> None:
         with self._database.writing() as connection:

@@ -153,6 +153,19 @@ class Job(NamedTuple):
     """What staff and the customer have written since the assistant's last turn."""
 
 
+class Unseen(NamedTuple):
+    """A conversation whose customer has neither seen a reply nor been mailed about it."""
+
+    id: str
+    since: float
+    """When the oldest such reply was written."""
+    position: int
+    """That of the newest."""
+    reach: dict[str, Any] | None
+    """Their verified `email`, if any, their `language`, and the `url` where they chat."""
+    contact: str | None
+
+
 class Allowance(NamedTuple):
     """At most so many uses in the seconds that follow the first."""
 

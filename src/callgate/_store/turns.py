@@ -22,6 +22,7 @@ from callgate._store.leases import LEASE_SECONDS, Leases
 from callgate._store.record import Conversation, Entry, Job, Kind
 from callgate._store.sql_ledger import SqlLedger
 from callgate._store.tables import IS_OPEN, conversations, entries, runs
+from callgate._store.unseen import mark_unseen
 
 _MISSED_TOLD = 30
 
@@ -183,6 +184,8 @@ class Turns:
                 return conversation.user
             self._charge(connection, str(job.entry.run), job.details["payers"])
             self._close(connection, conversation, job.entry, problem)
+            if job.entry.kind == "decision" and job.context is None and not problem:  # by staff
+                mark_unseen(connection, conversation.id, conversation.position, job.entry.created)
             return self._next(connection, conversation, job.lease)
 
     def release(self, job: Job) -> None:

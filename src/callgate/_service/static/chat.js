@@ -1,65 +1,174 @@
-// The chat page. The server holds the conversation: this sends, listens and draws.
+// The chat page. The server holds the conversation: this draws it, and takes what the visitor does.
 
-import { dropToken, framed, offerSignIn, saved, token } from "./account.js";
-import { $, Refusal, element, explain, newId, request, words } from "./common.js";
+import { ask, isKnown, signOut, siteToken } from "./account.js";
+import { $, Refusal, element, explain, newId, reconcile, settings, words } from "./common.js";
+import { Conversation } from "./conversation.js";
 import { offerEarlier } from "./earlier.js";
-import { draw } from "./transcript.js";
+import { askForPerson, clearPerson } from "./person.js";
+import { followOtherTabs, framed, fromSite, hearWidget, inWidget, save, saved, tellWidget } from "./saved.js";
+import { askToSignIn, clearSignIn, offerSignIn, resumeSignIn } from "./sign-in.js";
+import { draw, stars } from "./transcript.js";
 
-const RETRY_SECONDS = [0.5, 1, 2, 4, 8, 8, 8];
-const SILENCE_SECONDS = 45; // the server sends something every 15
-const LOOK_SECONDS = { expecting: 3, otherwise: 12 };
+// Staff may decide or write at any time, on any worker. While they are expected to, look sooner.
+const LOOK_SECONDS = { open: [12, 3], closed: [60, 6] };
 
 const FAILURES = ["failed", "silent"]; // after which sending the message again tries again
+const UNANSWERED = [...FAILURES, "busy", "spent", "share_spent", "answering"];
 
-const input = $("#text");
+const [input, scroll] = [$("#text"), $("#scroll")];
+const widget = { open: !inWidget, page: undefined, missed: false };
 let chat;
+let listed = []; // the visitor's conversations, at the last look
+let problem; // {text, code, actions}
+let toRepeat; // the question that they had asked before they signed in
+let followsEnd = true;
 
 function open(thread) {
-  chat?.left.abort();
-  saved.thread = thread;
-  chat = {
-    messages: new Map(),
-    unsent: new Map(), // not yet acknowledged, and shown so
-    queued: new Map(), // stored, and waiting behind the answer that is under way
-    outbox: [], // the tasks whose message or decision the server does not have yet
-    interrupts: [],
-    answers: new Map(),
-    status: "",
-    staff: false,
-    state: "assistant",
-    position: 0,
-    answering: false,
-    tasks: 0,
-    queue: Promise.resolve(),
-    left: new AbortController(),
-  };
-  complain();
+  chat?.leave();
+  chat = new Conversation(thread, { changed: render, stored, ended, where: () => widget.page });
+  problem = toRepeat = undefined;
+  followsEnd = true;
+  $("#spoken").textContent = "";
+  save({ thread });
+  if (thread) load();
   render();
-  if (thread) enqueue({});
 }
 
+function load() {
+  if (isKnown() || saved.expired) return chat.enqueue({ loads: true });
+  complain(new Refusal({ code: "missing", message: words.missing }));
+}
+
+function setDraft(text) {
+  input.value = text;
+  save({ draft: text || undefined });
+}
+
+/** So that a message which the server does not have yet outlasts a reload. */
+function keepUnsent() {
+  const messages = [...chat.unsent.values()];
+  save({ unsent: messages.length ? { thread: chat.thread, messages } : undefined });
+}
+
+function stored() {
+  keepUnsent();
+  save({ thread: chat.thread, chatted: Date.now() });
+}
+
+function send(content, id = newId()) {
+  const message = { id, role: "user", content };
+  chat.thread ??= newId();
+  chat.unsent.set(id, message);
+  chat.answers.clear();
+  keepUnsent();
+  followsEnd = true;
+  toRepeat = undefined;
+  begin({ message });
+}
+
+function begin(task) {
+  problem = undefined;
+  chat.enqueue(task);
+  render();
+}
+
+const lastQuestion = () => [...chat.messages.values()].findLast(({ role }) => role === "user");
+
+function ended(task, error, before) {
+  if (task.refused) {
+    setDraft([task.message.content, input.value].filter(Boolean).join("\n"));
+    keepUnsent();
+    complain(error);
+  } else if (FAILURES.includes(error?.code)) {
+    const again = lastQuestion() ? { message: lastQuestion() } : {};
+    if (!task.quiet || !problem) complain(error, () => begin(again));
+  } else if (error && task.resume) {
+    complain(error); // its buttons are back
+  } else if (error) {
+    if (!task.quiet) complain(error, () => begin({ message: task.message }));
+  } else if (task.loads && !chat.messages.size && !chat.unsent.size) {
+    complain(new Refusal({ code: "missing", message: words.missing }));
+  } else if (!input.value || problem?.code === "offline") {
+    problem = undefined;
+  }
+  render();
+  if (before.size || task.message)
+    announce([...chat.messages.values()].filter(({ id }) => !before.has(id)));
+  if (task.loads && !error) lookNow();
+}
+
+function complain(error, retry) {
+  const code = error instanceof Refusal ? error.code : "offline";
+  const needsSignIn = ["unauthorized", "no_guests", "missing"].includes(code);
+  const ended = code === "unauthorized";
+  const actions = [
+    retry && !needsSignIn && [words.retry, retry],
+    UNANSWERED.includes(code) && !chat.withStaff && [words.person, wantPerson],
+    needsSignIn && settings.mail && !siteToken && !saved.token && [words.sign_in, askToSignIn],
+    ended && siteToken && [words.reload, () => tellWidget({ reload: true })],
+    ended && !siteToken && settings.guests && saved.expired && [words.as_guest, goOnAsGuest],
+  ];
+  const text = ended && siteToken ? words.site_session_ended : explain(error);
+  problem = { text, code, actions: actions.filter(Boolean) };
+  followsEnd = true;
+  render();
+}
+
+const button = (selector, label, onclick) => element(selector, { type: "button", onclick }, label);
+
 function render() {
-  const scroll = $("#scroll");
-  const atEnd = scroll.scrollHeight - scroll.scrollTop - scroll.clientHeight < 80;
-  const answerable =
-    chat.state === "staff" || chat.unsent.size || chat.queued.size ? [] : chat.interrupts.filter(({ id }) => !chat.answers.has(id));
+  const canAnswer = chat.state !== "staff" && !chat.unsent.size && !chat.queued.size;
+  const answerable = new Set(canAnswer ? chat.interrupts.map(({ id }) => id) : []);
   const later = new Map([...chat.queued, ...chat.unsent]);
   const settled = [...chat.messages.values()].filter(({ id }) => !later.has(id));
-  const messages = [...settled, ...later.values()].map((message) => {
-    if (chat.unsent.has(message.id)) return { ...message, unsent: true };
-    const approved = chat.answers.get(message.content?.interruptId)?.payload?.approved;
-    if (approved === undefined) return message;
-    return {
-      ...message,
-      content: { ...message.content, state: approved ? "approved" : "declined" },
-    };
-  });
-  draw($("#log"), messages, new Set(answerable.map(({ id }) => id)), decide);
+  const messages = [...settled, ...later.values()].map((message) => ({
+    ...message,
+    unsent: chat.unsent.has(message.id),
+    markdown: chat.markdown[message.id],
+  }));
+  draw($("#log"), messages, { answerable, answers: chat.answers, decide });
+  reconcile($("#next"), whatNext(messages).filter(Boolean));
+  const said = () => [problem.text, element("span.row", {}, problem.actions.map((each) => button("button", ...each)))];
+  if ($("#problem").shows !== problem) $("#problem").replaceChildren(...(problem ? said() : []));
+  $("#problem").shows = problem;
   setText($("#status"), chat.status && `${chat.status}…`);
   const partners = { staff: words.with_staff, waiting: words.awaits_person };
   setText($("#partner"), partners[chat.state] ?? words.ai);
   $("#stop").hidden = !chat.answering;
-  if (atEnd) scroll.scrollTop = scroll.scrollHeight;
+  $("#person").hidden = chat.withStaff;
+  Object.assign($("#account"), {
+    hidden: !(settings.mail || saved.token) || Boolean(siteToken),
+    title: saved.token && saved.email ? `${words.signed_in} ${saved.email}` : "",
+  });
+  setText($("#account"), saved.token ? words.sign_out : words.sign_in);
+  const elsewhere = unreadElsewhere();
+  $("#elsewhere").hidden = !elsewhere;
+  $("#earlier").classList.toggle("news", Boolean(elsewhere));
+  keepEndInSight();
+}
+
+/** What stands under the last message: `[data, draw]` pairs. */
+function whatNext(messages) {
+  const chips = (texts, act) => [
+    texts,
+    () => element("p.chips", {}, texts.map((text) => button("button", text, () => (act(text), scroll.focus())))),
+  ];
+  const note = (text) => [text, () => element("p.note", {}, text)];
+  if (!messages.length)
+    return [!chat.tasks && settings.starters.length && chips(settings.starters, send)];
+  if (chat.state === "waiting") return [note(words.person_asked), settings.hours && note(settings.hours)];
+  const isAnswered = messages.findLast(({ role }) => role !== "activity").role === "assistant";
+  if (chat.answering || chat.unsent.size || chat.interrupts.length || problem) return [];
+  const { rating } = chat;
+  return [
+    toRepeat && chips([`${words.ask_again} ${toRepeat}`], () => send(toRepeat)),
+    chat.fellShort && !chat.withStaff && chips([words.person], wantPerson),
+    chat.state === "closed" && note(words.closed),
+    (chat.state === "closed" || (isAnswered && !chat.withStaff && !chat.fellShort)) && [
+      { rating },
+      () => stars(rating, rate),
+    ],
+  ];
 }
 
 // A screen reader repeats a live region that is written to, even with the same words.
@@ -67,172 +176,26 @@ function setText(node, text) {
   if (node.textContent !== text) node.textContent = text;
 }
 
-function complain(text, retry) {
-  const button = retry ? [element("button", { onclick: retry }, words.retry)] : [];
-  $("#problem").replaceChildren(...(text ? [text, ...button] : []));
-  if (text) $("#problem").scrollIntoView({ block: "nearest" });
+// Only scrolling up lets go of the end. A keyboard that opens, or a picture that loads, does not.
+let lastTop = 0;
+scroll.onscroll = () => {
+  const atEnd = scroll.scrollHeight - scroll.scrollTop - scroll.clientHeight < 40;
+  if (atEnd || scroll.scrollTop < lastTop) followsEnd = atEnd;
+  lastTop = scroll.scrollTop;
+};
+function keepEndInSight() {
+  if (!followsEnd) return;
+  scroll.scrollTop = scroll.scrollHeight;
+  lastTop = scroll.scrollTop;
 }
-
-function apply(event) {
-  const { messages } = chat;
-  const id = event.messageId;
-  switch (event.type) {
-    case "MESSAGES_SNAPSHOT":
-      chat.messages = new Map(event.messages.map((message) => [message.id, message]));
-      for (const [key, message] of chat.waits ? chat.messages : []) {
-        if (chat.waits.includes(key)) chat.queued.set(key, message);
-        else chat.queued.delete(key);
-      }
-      chat.waits = null;
-      break;
-    case "STATE_SNAPSHOT": {
-      const { staff, state, position, queued, answering } = event.snapshot;
-      Object.assign(chat, { staff, state, position, answering, waits: queued });
-      if (answering) chat.status ||= words.thinking;
-      break;
-    }
-    case "TEXT_MESSAGE_START":
-      messages.set(id, { id, role: "assistant", content: "" });
-      break;
-    case "TEXT_MESSAGE_CONTENT":
-      messages.get(id).content += event.delta;
-      if (event.delta.trim()) chat.status = "";
-      break;
-    case "ACTIVITY_SNAPSHOT":
-      messages.set(id, {
-        id,
-        role: "activity",
-        activityType: event.activityType,
-        content: event.content,
-      });
-      break;
-    case "CUSTOM":
-      if (event.name === "status") chat.status = event.value;
-      break;
-    case "RUN_FINISHED":
-      chat.interrupts = event.outcome?.interrupts ?? [];
-      break;
-    case "RUN_ERROR":
-      chat.interrupts = [];
-      throw new Refusal(event);
-  }
-}
-
-async function post({ message, resume }, signal) {
-  const messages = message ? [message] : [];
-  const body = { threadId: saved.thread, runId: newId(), messages, resume };
-  return request("agui", { token: await token(), body, signal });
-}
-
-function acknowledge(task, into) {
-  if (task.message && chat.unsent.delete(task.message.id)) into.set(task.message.id, task.message);
-  chat.outbox = chat.outbox.filter((each) => each !== task);
-  storeNext();
-}
-
-/** Hand over what is typed during an answer at once, in order. Its turn comes on the server. */
-async function storeNext() {
-  const own = chat;
-  const [task] = own.outbox;
-  if (!task || task.begun) return;
-  task.begun = true;
-  try {
-    await (await post(task, own.left.signal)).body.cancel();
-  } catch {
-    return; // the task sends it again, and explains a refusal
-  }
-  task.stored = true;
-  if (own !== chat) return;
-  acknowledge(task, chat.queued);
-  render();
-}
-
-/** One request. It returns once the stream has finished, and throws if that broke off. */
-async function listen(task, left) {
-  const silence = new AbortController();
-  let timer;
-  const heard = () => {
-    clearTimeout(timer);
-    timer = setTimeout(() => silence.abort(), SILENCE_SECONDS * 1000);
-  };
-  try {
-    heard();
-    const response = await post(task.stored ? {} : task, AbortSignal.any([left, silence.signal]));
-    const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
-    left.throwIfAborted();
-    acknowledge(task, chat.messages);
-    if (task.message || task.resume) chat.answering = !chat.staff;
-    render();
-    for (let rest = ""; ;) {
-      const { done, value } = await reader.read();
-      left.throwIfAborted();
-      if (done) throw new Error("The stream broke off.");
-      heard();
-      const blocks = (rest + value).split("\n\n");
-      rest = blocks.pop();
-      const events = blocks
-        .filter((block) => block.startsWith("data: "))
-        .map((block) => JSON.parse(block.slice(6)));
-      events.forEach(apply);
-      render();
-      if (events.at(-1)?.type === "RUN_FINISHED") return;
-    }
-  } finally {
-    clearTimeout(timer);
-  }
-}
-
-/** The server acts once on a message or a decision, so a broken request is simply sent again. */
-async function persist(task, left) {
-  for (const seconds of [...RETRY_SECONDS, null]) {
-    try {
-      return await listen(task, left);
-    } catch (error) {
-      if (left.aborted || seconds === null) throw error;
-      if (error.code === "unauthorized" && dropToken()) continue;
-      if (error instanceof Refusal || task.quiet) throw error;
-      chat.status = words.reconnecting;
-      render();
-      await new Promise((resolve) => setTimeout(resolve, seconds * 1000));
-    }
-  }
-}
-
-async function perform(task, left) {
-  const { message, resume, quiet } = task;
-  const before = new Set(chat.messages.keys());
-  task.begun = true;
-  if (message || resume) {
-    complain();
-    chat.status = chat.staff ? "" : words.thinking;
-    render();
-  }
-  try {
-    await persist(task, left);
-    if (!quiet && !input.value) complain();
-  } catch (error) {
-    if (left.aborted) return;
-    if (message && chat.unsent.delete(message.id)) {
-      input.value = [message.content, input.value].filter(Boolean).join("\n");
-      complain(explain(error));
-    } else if (!quiet || (FAILURES.includes(error.code) && !$("#problem").hasChildNodes())) {
-      const last = [...chat.messages.values()].findLast(({ role }) => role === "user");
-      const again = FAILURES.includes(error.code) ? { message: last } : { message, resume };
-      complain(explain(error), error.code !== "expired" && (() => enqueue(again)));
-    }
-  }
-  acknowledge(task, chat.messages);
-  if (resume) chat.answers.clear();
-  Object.assign(chat, { status: "", answering: false });
-  render();
-  if (before.size || message)
-    announce([...chat.messages.values()].filter(({ id }) => !before.has(id)));
-}
+const sizes = new ResizeObserver(keepEndInSight);
+for (const node of [scroll, $("#log")]) sizes.observe(node);
 
 // Whole messages, since a screen reader would stutter through a stream.
 function announce(messages) {
-  const texts = messages.map(({ role, content }) => {
-    if (role === "assistant") return content?.replaceAll("**", "");
+  const flat = (node) => (typeof node === "string" ? node : `${node.slice(2).map(flat).join("")} `);
+  const texts = messages.map(({ id, role, content }) => {
+    if (role === "assistant") return chat.markdown[id]?.map(flat).join("") ?? content;
     return (
       content?.state === "pending" &&
       `${content.approver === "user" ? words.please_confirm : words.awaits_staff}: ${content.text}`
@@ -240,17 +203,14 @@ function announce(messages) {
   });
   if (!texts.some(Boolean)) return;
   $("#spoken").textContent = texts.filter(Boolean).join(" ");
-  if (framed) window.parent.postMessage("callgate:news", "*");
+  widget.missed = !widget.open;
+  tellNews();
 }
 
-function enqueue(task) {
-  const own = chat;
-  if (task.message || task.resume) own.outbox.push(task);
-  if (own.tasks++) storeNext();
-  own.queue = own.queue
-    .then(() => own === chat && perform(task, own.left.signal))
-    .finally(() => own.tasks--);
-}
+const tellNews = () => tellWidget({ news: widget.missed || listed.some(({ unread }) => unread) });
+
+const unreadElsewhere = () =>
+  listed.find(({ unread, conversation }) => unread && conversation !== chat.thread);
 
 /** `approved` is null where the visitor withdraws a request that waits for staff. */
 function decide(interruptId, approved) {
@@ -258,71 +218,196 @@ function decide(interruptId, approved) {
     approved === null ? { status: "cancelled" } : { status: "resolved", payload: { approved } };
   chat.answers.set(interruptId, { interruptId, ...answer });
   const own = chat.interrupts.filter(({ metadata }) => metadata.approver === "user");
-  if (own.every(({ id }) => chat.answers.has(id))) enqueue({ resume: [...chat.answers.values()] });
+  if (own.every(({ id }) => chat.answers.has(id))) begin({ resume: [...chat.answers.values()] });
+  else render();
+  ($("#log button:enabled") ?? scroll).focus({ preventScroll: true });
+}
+
+async function rate(rating) {
+  const own = chat;
+  try {
+    await ask("rating", { body: { conversation: own.thread, rating } });
+    own.rating = rating;
+    render();
+    $(`.stars [aria-pressed=true]`)?.focus();
+  } catch (error) {
+    complain(error);
+  }
+}
+
+function wantPerson() {
+  const own = chat;
+  const about = { conversation: (own.thread ??= newId()), page: widget.page };
+  askForPerson(input.value, about, ({ state }, message) => {
+    if (own !== chat) return;
+    setDraft("");
+    own.state = state;
+    own.queued.set(message.id, message);
+    stored();
+    followsEnd = true;
+    $("#spoken").textContent = words.person_asked;
+    begin({});
+    input.focus();
+  });
+}
+
+let looked = 0;
+let isLooking = false;
+const lookNow = () => (looked = 0);
+
+setInterval(async () => {
+  const expecting =
+    chat.withStaff ||
+    listed.some(({ state }) => ["waiting", "staff"].includes(state)) ||
+    chat.interrupts.some(({ metadata }) => metadata.approver === "staff");
+  const seconds = LOOK_SECONDS[widget.open ? "open" : "closed"][Number(expecting)];
+  const isDue = Date.now() - looked >= 1000 * seconds;
+  if (!isDue || isLooking || chat.tasks || document.hidden || !isKnown()) return;
+  [looked, isLooking] = [Date.now(), true];
+  // The next look tries again. Only a sign-in that has run out does not mend by itself.
+  await look(chat).catch((error) => {
+    if (error.code === "unauthorized" && problem?.code !== error.code) complain(error);
+  });
+  isLooking = false;
+}, 250);
+
+async function look(own) {
+  const { conversations, before } = await ask("conversations");
+  if (own !== chat) return;
+  listed = conversations;
+  if (problem?.code === "offline") problem = undefined;
+  const found = listed.find(({ conversation }) => conversation === own.thread);
+  const hasMoved = found ? found.position !== own.position : !before && own.messages.size;
+  if (found) own.rating = found.rating;
+  if (hasMoved && !own.tasks) await own.enqueue({ quiet: true });
+  if (own !== chat) return;
+  if (found?.unread && widget.open && !document.hidden) {
+    await ask("read", { body: { conversation: own.thread, position: own.position } });
+    found.unread = own.position < found.position;
+  }
+  // After a sign-in, or on another device, what they have come for is the reply.
+  const waiting = !own.thread && !own.isChosen && !input.value && unreadElsewhere();
+  if (waiting) open(waiting.conversation);
+  tellNews();
   render();
-  ($("#log button") ?? $("#scroll")).focus({ preventScroll: true });
+}
+
+function signedIn() {
+  problem = undefined;
+  if (chat.thread) chat.enqueue({});
+  lookNow();
+  render();
+}
+
+function signedOut() {
+  for (const dialog of document.querySelectorAll("dialog")) dialog.close();
+  clearSignIn();
+  clearPerson();
+  [input.value, listed, widget.missed] = ["", [], false];
+  open();
+  tellNews();
+}
+
+function goOnAsGuest() {
+  const draft = input.value;
+  signOut();
+  signedOut();
+  setDraft(draft);
+  input.focus();
 }
 
 $("#composer").onsubmit = (event) => {
   event.preventDefault();
-  const message = { id: newId(), role: "user", content: input.value.trim() };
-  if (!message.content) return;
-  input.value = "";
-  saved.thread ??= newId();
-  chat.unsent.set(message.id, message);
-  chat.answers.clear();
-  enqueue({ message });
-  render();
-  $("#scroll").scrollTop = $("#scroll").scrollHeight;
+  const text = input.value.trim();
+  if (!text) return;
+  setDraft("");
+  send(text);
 };
+input.oninput = () => save({ draft: input.value || undefined });
 input.onkeydown = (event) => {
   if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
   event.preventDefault();
   $("#composer").requestSubmit();
 };
 $("#stop").onclick = async () => {
-  try {
-    await request("stop", { token: await token(), body: { conversation: saved.thread } });
-  } catch (error) {
-    complain(explain(error));
-  }
+  await ask("stop", { body: { conversation: chat.thread } }).catch(complain);
   input.focus();
 };
 $("#new").onclick = () => {
+  const unsent = [...chat.unsent.values()].map(({ content }) => content);
   open();
+  chat.isChosen = true;
+  keepUnsent();
+  setDraft([...unsent, input.value].filter(Boolean).join("\n"));
   input.focus();
 };
+$("#person").onclick = wantPerson;
+$("#elsewhere").onclick = () => {
+  open(unreadElsewhere().conversation);
+  scroll.focus();
+};
+$("#account").onclick = (event) => {
+  if (event.detail > 1) return; // the second click would land on "Sign in"
+  if (!saved.token) return askToSignIn();
+  signOut();
+  signedOut();
+};
+addEventListener("online", lookNow);
+addEventListener("visibilitychange", lookNow);
 
 if (framed) {
-  const close = () => window.parent.postMessage("callgate:close", "*");
+  const close = () => tellWidget({ close: true });
   Object.assign($("#close"), { hidden: false, onclick: close });
   addEventListener("keydown", (event) => event.key === "Escape" && !$("dialog[open]") && close());
-  addEventListener(
-    "message",
-    (event) => event.source === window.parent && event.data === "callgate:focus" && input.focus(),
-  );
+  hearWidget(({ shown, page }) => {
+    widget.page = page ?? widget.page;
+    if (shown === undefined) return;
+    widget.open = shown;
+    if (!shown) return;
+    widget.missed = false;
+    input.focus();
+    resumeSignIn();
+    lookNow();
+  });
 }
 
-// Staff may decide or write at any time, on any worker.
-let looked = Date.now();
-setInterval(() => {
-  const expecting =
-    chat.staff || chat.interrupts.some(({ metadata }) => metadata.approver === "staff");
-  const due = Date.now() - looked >= 1000 * LOOK_SECONDS[expecting ? "expecting" : "otherwise"];
-  if (!due || chat.tasks || !chat.messages.size || document.hidden) return;
-  looked = Date.now();
-  look(chat).catch(() => {}); // the next look tries again
-}, 500);
-
-async function look(own) {
-  const query = { conversation: saved.thread, after: own.position };
-  const moved = await request("conversation", { token: await token(), query }).then(
-    async (response) => (await response.json()).position !== own.position,
-    (error) => ["not_found", "unauthorized"].includes(error.code),
-  );
-  if (moved && own === chat && !own.tasks) enqueue({ quiet: true });
+if (settings.logo) {
+  const logo = element("img", { alt: "", src: settings.logo });
+  logo.onload = () => $(".mark").replaceChildren(logo);
 }
+if (settings.privacy) Object.assign($("#privacy"), { hidden: false, href: settings.privacy });
 
 offerEarlier(open);
-offerSignIn({ signedIn: () => saved.thread && enqueue({}), signedOut: () => open() });
-open(saved.thread);
+offerSignIn(() => {
+  toRepeat = lastQuestion()?.content;
+  signedIn();
+  input.focus();
+});
+followOtherTabs((before) => {
+  if (before.token === saved.token) return;
+  if (before.token && !saved.expired) return signedOut();
+  clearSignIn();
+  signedIn();
+});
+
+/** The conversation that a link in a mail names. */
+function linked() {
+  const name = !framed && new URLSearchParams(location.hash.slice(1)).get("callgate");
+  if (name) history.replaceState(null, "", location.pathname + location.search);
+  return name;
+}
+addEventListener("hashchange", () => {
+  const name = linked();
+  if (name) open(name);
+});
+
+const { unsent, draft = "", thread } = saved;
+const named = linked() || fromSite.get("conversation");
+input.value = draft;
+open(named || unsent?.thread || thread);
+if (unsent && unsent.thread === chat.thread) {
+  problem = undefined;
+  for (const { content, id } of unsent.messages) send(content, id);
+}
+if (widget.open) resumeSignIn();
+tellWidget({ ready: true });

@@ -1,42 +1,44 @@
 // The visitor's earlier conversations, to reopen one.
 
-import { token } from "./account.js";
-import { $, element, explain, request, settings, words } from "./common.js";
+import { ask, isKnown } from "./account.js";
+import { $, element, explain, settings, words } from "./common.js";
 
 export function offerEarlier(open) {
   const dialog = $("#earlier-list");
   const list = dialog.querySelector("div");
   const more = dialog.querySelector("[name=more]");
 
-  const row = ({ conversation, title, active }) =>
+  const row = ({ conversation, title, active, unread }) =>
     element(
-      "button",
+      unread ? "button.news" : "button",
       {
         onclick() {
           dialog.close();
           open(conversation);
         },
       },
-      element("span", {}, title),
+      element("span.title", {}, title),
+      unread && element("span.unseen", {}, words.news),
       element("time.faint", {}, new Date(active).toLocaleDateString(settings.language)),
     );
 
-  async function load(before) {
+  async function load(before, kept) {
     more.hidden = true;
     try {
-      const response = await request("conversations", { token: await token(), query: { before } });
-      const page = await response.json();
-      list.append(...page.conversations.map(row));
-      if (!list.hasChildNodes()) list.append(element("p.faint", {}, words.none_earlier));
-      Object.assign(more, { hidden: !page.before, onclick: () => load(page.before) });
+      const page = isKnown() ? await ask("conversations", { query: { before } }) : {};
+      const rows = [...kept, ...(page.conversations ?? []).map(row)];
+      if (!dialog.open) return;
+      list.replaceChildren(...(rows.length ? rows : [element("p.faint", {}, words.none_earlier)]));
+      rows[kept.length]?.focus();
+      Object.assign(more, { hidden: !page.before, onclick: () => load(page.before, rows) });
     } catch (error) {
-      list.append(element("p.problem", { role: "alert" }, explain(error)));
+      list.replaceChildren(...kept, element("p.problem", { role: "alert" }, explain(error)));
     }
   }
 
   $("#earlier").onclick = () => {
     dialog.showModal();
-    load("");
+    load("", []);
   };
   dialog.onclose = () => list.replaceChildren();
   dialog.querySelector("[name=cancel]").onclick = () => dialog.close();
