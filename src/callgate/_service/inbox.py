@@ -1,6 +1,7 @@
 """The application's own list of things for staff to deal with."""
 
 import inspect
+from contextlib import suppress
 from datetime import UTC
 from functools import partial
 from itertools import islice
@@ -15,8 +16,9 @@ _MOST_ITEMS = 100_000
 async def page(site: Site, start: int, limit: int) -> list[InboxItem]:
     if (hook := site.inbox) is None:
         return []
-    if {"start", "limit"} <= inspect.signature(hook).parameters.keys():
-        start, hook = 0, partial(hook, start=start, limit=limit)
+    with suppress(ValueError):  # a built-in, such as a dict's `values`, may have no signature
+        if {"start", "limit"} <= inspect.signature(hook).parameters.keys():
+            start, hook = 0, partial(hook, start=start, limit=limit)
     found = islice(await call_hook(hook), start, start + limit)
     items: list[InboxItem] = await call_hook(list, found)  # a generator does its work only now
     return items

@@ -1,6 +1,6 @@
 // One conversation: who has it, what was said, and the box to answer in.
 
-import { element, words } from "./common.js";
+import { element, settings, words } from "./common.js";
 import { callDetails, decision } from "./console-calls.js";
 import { composer, discard, unsent, unsentBubble } from "./console-composer.js";
 import { inboxCard } from "./console-lists.js";
@@ -78,7 +78,8 @@ async function forget({ user, conversation_id }) {
   if (!isSure) return;
   const { notes = [] } = await post("forget", { user });
   discard(conversation_id);
-  toast("#notice", [words.forgotten, ...notes].join(" "));
+  // The notes are in English, and the dialog has said in any language what stays.
+  toast("#notice", [words.forgotten, ...(settings.language === "en" ? notes : [])].join(" "));
   location.hash = "conversations";
 }
 
