@@ -30,6 +30,7 @@ from callgate._models.faults import LONGEST_WAIT, TransientError
 from callgate._models.request import Pacer, Request
 from callgate._run.caller import Caller, Watcher
 from callgate._run.conversation import close
+from callgate._run.handle import Handle
 from callgate._run.prompt import as_template
 from callgate._run.question import Options, new_run
 from callgate._run.subagent import SubAgent
@@ -253,6 +254,16 @@ def record_of(agent: Agent) -> Record:
         store = cast(TemporaryLedger, agent._memory).store
     members, overview = store._help_desk(agent.name)
     return Record(*store._record(agent.name), members, overview, store, agent.store is None)
+
+
+def last_heard(handle: Handle) -> float:
+    """When its model last sent anything or it last had an event, by `time.monotonic`."""
+    return handle._log.last_heard
+
+
+def unreported(handle: Handle) -> tuple[float, int]:
+    """About how many dollars and tokens went on requests that were cut off."""
+    return handle._log.unreported
 
 
 def is_embedded(agent: Agent) -> bool:

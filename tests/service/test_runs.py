@@ -40,6 +40,11 @@ def test_a_key_makes_a_repeat_harmless(url, kiosk):
 
     assert (first, first["output"], len(kiosk.model.heard)) == (second, "You said: Hello", 1)
     assert ann.post("/runs", question="Another").status_code == 422
+    assert ann.post("/runs", question="Hello", images=[PIXEL]).status_code == 422
+
+    ann.headers["Idempotency-Key"] = "k2"
+    repeats = [ann.post("/runs", question="This?", images=[PIXEL]) for _ in range(2)]
+    assert [each.status_code for each in repeats] == [200, 200]
 
 
 def test_an_image_reaches_the_model_but_a_web_address_does_not(url, kiosk):

@@ -6,6 +6,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 from langchain.agents.middleware import SummarizationMiddleware, dynamic_prompt
+from langchain_core.messages import AIMessageChunk
+from langchain_core.outputs import ChatGenerationChunk
 from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import tool
 from pydantic import SecretStr
@@ -14,6 +16,7 @@ from callgate import Agent, asgi, context, policy
 from callgate.testing import ScriptedModel, call
 from tests.service.clients import Person, answer, serving, until
 from tests.service.conftest import everywhere, stored
+from tests.service.kiosk import Clerk
 
 
 def tokens_charged(url):
@@ -128,6 +131,42 @@ def test_a_silent_model_ends_in_words_and_can_be_tried_again_but_a_slow_tool_doe
     kiosk.release()
     assert ann.say("Hello", "m1").texts == ["Hello", "You said: Hello"]
     assert Person(ann.url, "bob").reload().texts == ["hold on", "That went well."]
+
+
+class Deliberate(Clerk):
+    """Takes its time over a call's arguments, and says nothing meanwhile."""
+
+    async def _astream(self, messages, stop=None, run_manager=None, **options):
+        if messages[-1].type == "tool":
+            yield ChatGenerationChunk(message=AIMessageChunk("Done."))
+            return
+        for place, part in enumerate(['{"item": "', *["lamp"] * 30, '"}']):
+            self.heard.append(part)
+            named = {} if place else {"id": "call_1", "name": "price"}
+            chunks = [{"index": 0, "args": part, **named}]
+            yield ChatGenerationChunk(message=AIMessageChunk("", tool_call_chunks=chunks))
+            await asyncio.sleep(0.1)
+
+
+def test_a_model_that_streams_arguments_is_not_silent(serve):
+    assert Person(serve(model=Deliberate(), SILENCE_SECONDS=1.5)).say("Hello").texts == ["Done."]
+
+
+def test_a_reply_that_is_stopped_counts_against_the_visitors_share(serve):
+    model = Deliberate()
+    ann = Person(serve(model=model, DAILY_COST=0.5))  # her 5 cents buy 500 tokens
+    ann.say_and_leave("lamp " * 600)
+    until(lambda: model.heard)
+
+    ann.post("/stop", conversation="t1")
+    ann.reload()
+
+    until(
+        lambda: (
+            Person(ann.url, "eve", role="staff").get("/staff/stats").json()["today"]["cost"]["used"]
+        )
+    )
+    assert ann.say("Again").code == "share_spent"
 
 
 @everywhere

@@ -63,6 +63,7 @@ class Draft:
         self._fields: dict[str, list[Any]] = {}
         self._size = 0
         self._listener = listener
+        self._heard = getattr(listener, "heard", None)
         self._splitter, self._call_filter = Splitter(closer), CallFilter()
         self._half_pairs = {"reasoning": "", "text": ""}
         self._reasoning_shown = False
@@ -71,6 +72,7 @@ class Draft:
         self._unreadable_seen = False
 
     def add(self, piece: Piece) -> None:
+        before = self._size
         self._size += len(piece.text) + len(piece.refusal)
         for name, value in piece.fields.items():
             self._size += len(str(value))
@@ -78,6 +80,8 @@ class Draft:
         self._size += sum(len(part.name) + len(part.arguments) for part in piece.fragments)
         if self._size > MAX_REPLY_CHARS:
             raise ModelError(f"the reply is too large: over {MAX_REPLY_CHARS:,} characters.")
+        if self._heard:
+            self._heard(max(self._size - before, len(piece.reasoning)))
         # Gemini adds its own reason, as in "content_filter: PROHIBITED_CONTENT".
         self.finish = piece.finish.partition(":")[0].strip().lower() or self.finish
         self.usage = piece.usage or self.usage

@@ -5,13 +5,15 @@ from decimal import Decimal
 from typing import Any
 
 from langchain_core.messages import AIMessage, UsageMetadata
+from langchain_core.messages.utils import count_tokens_approximately
 
 from callgate._core.records import Price
 from callgate._models.providers import row_of
-from callgate._models.request import remarks
+from callgate._models.request import Request, remarks
 
 # Their names say nothing of a price: a deployment or a self-hosted model can be called anything.
 _UNLISTED = {"azure", "llamacpp", "lmstudio", "ollama", "vllm"}
+_TOKEN_CHARS = 4
 _ONE_TOKEN = UsageMetadata(input_tokens=1, output_tokens=0, total_tokens=1)
 
 
@@ -36,6 +38,18 @@ def cost_of_reply(reply: AIMessage, prices: Mapping[str, Price]) -> Decimal | No
     if "cost" in noted:
         return Decimal(noted["cost"])
     return _listed(noted["provider"], noted["model"], usage, noted.get("tier"))
+
+
+def estimate(
+    model: tuple[str, str], request: Request, reply_chars: int, prices: Mapping[str, Price]
+) -> tuple[float, int]:
+    """The dollars and tokens of a request that was cut off. `model` is a provider and a name."""
+    sent = count_tokens_approximately(request.messages) + len(str(request.tools)) // _TOKEN_CHARS
+    got = reply_chars // _TOKEN_CHARS
+    usage = UsageMetadata(input_tokens=sent, output_tokens=got, total_tokens=sent + got)
+    noted = {"callgate": {"provider": model[0], "model": model[1]}}
+    cost = cost_of_reply(AIMessage("", usage_metadata=usage, response_metadata=noted), prices)
+    return float(cost or 0), sent + got
 
 
 def has_price(provider: str, model: str, prices: Mapping[str, Price]) -> bool:

@@ -39,7 +39,11 @@ class Request:
 
 
 class Listener(Protocol):
-    """Follows a streamed reply. It may also have `reasoning(delta)`, for the model's reasoning."""
+    """Follows a streamed reply.
+
+    It may also have `reasoning(delta)`, for the model's reasoning, and `heard(size)`, for each
+    piece of any kind, with its number of characters.
+    """
 
     def text(self, delta: str) -> None: ...
 

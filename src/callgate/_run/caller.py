@@ -33,6 +33,12 @@ class Watcher:
     def step(self, request: Request, calls: Sequence[SavedCall]) -> None:
         """`request` is about to be sent, or answered from the store. `calls` led to it."""
 
+    def heard(self) -> None:
+        """The model has sent something, which need not make an event."""
+
+    def dropped(self, cost: float, tokens: int) -> None:
+        """A request was cut off, so its usage is never reported. This is an estimate."""
+
     def replied(self, reply: AIMessage) -> None: ...
 
     async def acting(self, reply: AIMessage) -> None:

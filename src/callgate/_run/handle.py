@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+import time
 from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -29,6 +30,8 @@ class _Log(Watcher):
     def __init__(self) -> None:
         self.run: SavedRun | None = None
         self.over = False
+        self.last_heard = time.monotonic()
+        self.unreported = 0.0, 0
         self._events: list[Event] = []
         self._read = 0
         self._lock = threading.Lock()
@@ -38,7 +41,14 @@ class _Log(Watcher):
         self.run = run
         self.wake()
 
+    def heard(self) -> None:
+        self.last_heard = time.monotonic()
+
+    def dropped(self, cost: float, tokens: int) -> None:
+        self.unreported = self.unreported[0] + cost, self.unreported[1] + tokens
+
     def event(self, event: Event) -> None:
+        self.heard()
         with self._lock:
             unread = len(self._events) > max(self._read, _EVENTS_KEPT_APART)
             match self._events[-1:], event:

@@ -20,6 +20,7 @@ from callgate._core.results import with_note
 from callgate._core.view import result_message
 from callgate._errors import TooLongError
 from callgate._models.backend import Backend
+from callgate._models.prices import estimate
 from callgate._models.request import Request, remarks
 from callgate._run.active import ActiveRun
 from callgate._run.prompt import inputs, with_blocks
@@ -164,6 +165,9 @@ class Progress:
                 async with run.in_time():
                     reply = await self._send(request, callbacks, listener)
             except TimeoutError:
+                if listener.listening:
+                    model, prices = self.backend.identities[0], run.settings.prices or {}
+                    run.watcher.dropped(*estimate(model, request, listener.size, prices))
                 self._end("running") if run.spent() is None else self._end("stopped", "seconds")
                 return None
             await run.count(reply)
@@ -208,7 +212,13 @@ class Listener:
     def __init__(self, run: ActiveRun, calls: Round | None) -> None:
         self.listening = run.watcher.streaming
         self.said: list[str] = []
+        self.size = 0
         self._round, self._run_id, self._emit = calls, run.saved.id, run.watcher.event
+        self._watcher = run.watcher
+
+    def heard(self, size: int) -> None:
+        self.size += size
+        self._watcher.heard()
 
     def text(self, delta: str) -> None:
         self.said.append(delta)

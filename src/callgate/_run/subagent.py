@@ -37,8 +37,16 @@ class _Relay(Watcher):
     def __init__(self, parent: ActiveRun, call: SavedCall, child: Runner) -> None:
         self.streaming, self._emit = parent.watcher.streaming, parent.watcher.event
         self._call_id, self._agent = call.id, child.settings.name
+        self._parent = parent.watcher
+
+    def heard(self) -> None:
+        self._parent.heard()
+
+    def dropped(self, cost: float, tokens: int) -> None:
+        self._parent.dropped(cost, tokens)
 
     def event(self, event: Event) -> None:
+        self.heard()
         if isinstance(event, TextDelta):
             self._emit(SubAgentDelta(event.text, self._agent, self._call_id, run_id=event.run_id))
         elif isinstance(event, SubAgentDelta):

@@ -20,7 +20,7 @@ from callgate import (
     StoreError,
     UsageError,
 )
-from callgate._seams import Context, Job, Record, adopted, user_of
+from callgate._seams import Context, Job, Record, adopted, unreported, user_of
 from callgate._service.limits import Limiter
 from callgate._service.refusals import as_refusal
 from callgate._service.site import Site
@@ -236,6 +236,9 @@ class Answering:
             is_bad_edit = isinstance(error, UsageError) and job.entry.kind == "decision"
             return "bad_edit" if is_bad_edit else "failed"
         watch = await self._watch(handle)
+        # The provider bills a reply that is cut off, so Stop must not be a way to ask for free.
+        if watch.problem != "silent" and any(used := unreported(handle)):
+            await self._record.ask(self._record.counters.charge_now, job.details["payers"], *used)
         if watch.error:
             await self._explain(job, watch.error)
         if watch.run and watch.run.status == "running":  # suspended, or another worker has it

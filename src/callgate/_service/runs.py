@@ -70,11 +70,21 @@ async def _start(service: Service, request: Request) -> Response:
     # So that a repeat with the same key comes to the same conversation.
     name = body.conversation or hashlib.sha256(key.encode()).hexdigest()[:24]
     message = name, key, body.question
-    turn = (await take_message(service, request, caller, message, images=body.images)).turn
+    turn, is_new, _ = await take_message(service, request, caller, message, images=body.images)
     progress = await Follower(service, turn).wait(WAIT_SECONDS)
-    if progress.entry and progress.entry.text != body.question:
+    if not is_new and not await _is_repeat(service, body, turn.run_id, progress):
         raise RefusedError(422, "key_reused")
     return _state(turn.run_id, progress)
+
+
+async def _is_repeat(service: Service, body: NewRun, run_id: str, progress: Progress) -> bool:
+    """Or else the caller would take an answer about one picture for one about another."""
+    if progress.entry and progress.entry.text != body.question:
+        return False
+    if not (run := await service.record.ask(service.record.conversations.run, run_id)):
+        return True
+    blocks = (block for block in run.messages[0].content if isinstance(block, dict))
+    return [block["image_url"]["url"] for block in blocks if "image_url" in block] == body.images
 
 
 async def _get(service: Service, request: Request) -> Response:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Literal
 
 from callgate import CallFinished, CallStarted, Run
-from callgate._seams import Record, policy_of, sub_agent
+from callgate._seams import Record, last_heard, policy_of, sub_agent
 from callgate._service.refusals import as_refusal
 
 if TYPE_CHECKING:
@@ -24,7 +24,6 @@ class Watch:
         self.error: Exception | None = None
         self.run: Run | None = None
         self._agent, self._record = agent, record
-        self._heard = time.monotonic()
         self._calls: dict[tuple[str, str], str] = {}
         """The names of the tools that are running."""
         self._ending: asyncio.Task[None] | None = None
@@ -32,7 +31,6 @@ class Watch:
     async def until_over(self) -> None:
         try:
             async for event in self.handle.aevents():
-                self._heard = time.monotonic()
                 if isinstance(event, CallStarted):
                     self._calls[event.run_id, event.call.id] = event.call.name
                 elif isinstance(event, CallFinished):
@@ -48,7 +46,7 @@ class Watch:
 
     def check_silence(self, seconds: float) -> None:
         """A tool has a time limit of its own, but a sub-agent may be waiting for its model."""
-        if time.monotonic() - self._heard > seconds and not self._running_tools():
+        if time.monotonic() - last_heard(self.handle) > seconds and not self._running_tools():
             self._end("silent")
 
     def stop(self) -> None:

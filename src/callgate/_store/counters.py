@@ -67,6 +67,10 @@ class Counters:
         amounts = (zip(_keys_today(payer), (cost, tokens), strict=True) for payer in payers)
         self.add(connection, {key: n for pair in amounts for key, n in pair if n}, _DAY)
 
+    def charge_now(self, payers: Sequence[str], cost: float, tokens: int) -> None:
+        with self._database.writing() as connection:
+            self.charge(connection, payers, cost, tokens)
+
     def add(self, connection: sa.Connection, amounts: Mapping[str, float], seconds: float) -> None:
         # In one order, so that none can deadlock.
         rows = [{"key": key, "total": amounts[key], "seconds": seconds} for key in sorted(amounts)]
