@@ -10,7 +10,7 @@ from shop import chosen_pages, settings, sync
 from shop.database import ShopError, reading, writing
 from shop.pages import documents, library
 from shop.pages.sections import Section
-from shop.schema import sections
+from shop.schema import sections, state
 from shop.text import one_line
 from shop.wording import ABOUT_FILES, translated
 
@@ -18,6 +18,10 @@ _ANSWER = "answer:"
 """Starts the source of an answer that the owner wrote. The question follows."""
 _OWN = "own:"
 _PASSAGES = 3
+_ENDS_DEMO = {
+    "en": "This is the demo. Your first file or answer deletes its products, orders and pages.",
+    "pl": "To sklep demo. Pierwszy plik lub odpowiedź usunie jego produkty, zamówienia i strony.",
+}
 
 
 class ShopKnowledge:
@@ -27,6 +31,8 @@ class ShopKnowledge:
         with reading() as db:
             own = {row.source: _own(*row) for row in db.execute(query)}
             is_connected, choice = settings.get(db, "connection"), chosen_pages.stored(db)
+            if db.scalar(sa.select(state.c.demo)):
+                return [KnownDocument(id="demo", kind="note", title=_ENDS_DEMO[language])]
         with _in(language):
             pages = (is_connected and sync.connected().pages(posts=True)) or []
         return [

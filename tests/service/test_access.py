@@ -14,8 +14,10 @@ from tests.service.clients import SECRET, Person, answer, http, token, user_mess
 from tests.service.conftest import everywhere
 
 STAFF_READS = ["conversations", "conversation", "queue", "pending", "inbox", "stats"]
+STAFF_READS += ["me", "counts", "figures", "forget", "knowledge", "knowledge/search"]
 STAFF_WRITES = ["decide", "takeover", "reply", "inbox/close", "forget"]
-STAFF_WRITES += ["close", "assign", "read", "note"]
+STAFF_WRITES += ["close", "assign", "read", "note", "members", "members/remove"]
+STAFF_WRITES += ["knowledge/use", "knowledge/upload", "knowledge/answer"]
 
 
 def test_a_token_must_be_signed_by_the_secret_name_a_user_and_expire(url, kiosk):

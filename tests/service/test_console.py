@@ -128,8 +128,10 @@ def test_a_wrong_token_is_said_so_and_an_expired_one_keeps_the_draft(url, new_pa
         expect(page.get_by_role("alert")).to_contain_text(said)
         page.reload()
 
-    sign_in(page, token("eve", role="staff", exp=time.time() + 6))
+    sign_in(page)
     page.get_by_label("Reply to the customer").fill("A draft")
+    expired = {"authorization": f"Bearer {token('eve', role='staff', exp=time.time() - 1)}"}
+    page.route("**/staff/counts*", lambda route: route.continue_(headers=expired), times=1)
     expect(page.get_by_role("alert")).to_contain_text("session has ended")
     expect(page.locator("#view")).to_be_empty()
     sign_in(page)

@@ -66,7 +66,7 @@ def test_the_owner_controls_what_the_assistant_knows(live, serve_shop, new_page)
 def test_staff_read_no_codes_and_forgetting_says_what_goes(shop, serve_shop, new_page):  # noqa: F811
     shop.load(f"order,status,email\n7,pending,{DEMO}\n8,completed,{DEMO}")
     cancel = call("cancel_order", order_id="7", reason="changed_mind")
-    with serve_shop(cancel, "Gotowe.") as url:
+    with serve_shop(cancel, "1. **Gotowe** [tu](http://127.0.0.1/x)") as url:
         shop.call("request_return", DEMO, order_id="8", reason="Za małe")
         customer = Person(url, DEMO, email_verified=True)
         customer.decide(answer(*customer.say("Anuluj 7").interrupts))
@@ -77,8 +77,10 @@ def test_staff_read_no_codes_and_forgetting_says_what_goes(shop, serve_shop, new
 
         page.goto(f"{url}/console#conversations?user={DEMO}&conversation=t1")
         expect(page.locator("dl")).to_have_text("Numer zamówienia7Powódrezygnacja z zakupu")
+        expect(page.locator(".bubble li strong")).to_have_text("Gotowe")
+        expect(page.locator(".bubble a")).to_have_count(0)
         button(page, "Zapomnij klienta").click()
-        expect(page.get_by_role("listitem")).to_have_text(
+        expect(page.locator("dialog li")).to_have_text(
             ["Zgłoszenie 1: Zwrot 8", "Anuluj zamówienie 7"]
         )
         expect(page.get_by_role("dialog")).to_contain_text("Zamówienia i ich anulowania zostają")

@@ -56,8 +56,11 @@ class KnownDocument:
     """Something that the assistant answers from, or could."""
 
     id: str
-    kind: Literal["page", "post", "file", "answer"]
-    """The owner turns a page or post on and off. A file or answer that is turned off is deleted."""
+    kind: Literal["page", "post", "file", "answer", "note"]
+    """The owner turns a page or post on and off. A file or answer that is turned off is deleted.
+
+    A note is only a sentence for the owner to read.
+    """
     title: str
     text: str = ""
     url: str | None = None

@@ -152,7 +152,10 @@ class Staff:
             history = await self._ask(read_it, found.id, query.after, query.before)
         if history.conversation is None:
             return about
-        said = {"entries": views.entries(history), "events": views.events(history)}
+        said = {
+            "entries": views.entries(history, self._service.origins),
+            "events": views.events(history),
+        }
         return views.conversation(history.conversation) | said
 
     async def pending(self) -> object:

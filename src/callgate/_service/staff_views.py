@@ -1,11 +1,13 @@
 """Conversations, runs and calls as the console gets them."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
 from datetime import UTC, datetime
 from typing import Any
 
 from callgate import Call, Run
 from callgate._seams import Answer, Conversation, Entry, History
+from callgate._service import markdown
 from callgate._service.transcript import approver
 
 _SPEAKERS = {"customer": "user", "person": "user", "staff": "staff", "note": "note"}
@@ -36,8 +38,13 @@ def waiting(run: Run) -> dict[str, Any]:
     return about | {"question": _typed(run)[:300], "calls": list(map(_call, run.pending))}
 
 
-def entries(history: History) -> list[dict[str, Any]]:
-    return [_entry(each, history) for each in history.entries if each.kind in _SPEAKERS]
+def entries(history: History, origins: Sequence[str]) -> list[dict[str, Any]]:
+    found = [_entry(each, history) for each in history.entries if each.kind in _SPEAKERS]
+    links = markdown.Links(origins, (c for each in history.answers.values() for c in each.calls))
+    for step in (step for entry in found for step in entry["steps"]):
+        if step["kind"] == "assistant" and (nodes := markdown.tree(step["text"], links)):
+            step["markdown"] = nodes
+    return found
 
 
 def events(history: History) -> list[dict[str, Any]]:

@@ -31,7 +31,7 @@ let sending;
 /** Each has an id, so one that is sent again, or by two tabs, arrives once. */
 export function sendUnsent() {
   async function sendAll() {
-    for (let next; (next = unsent().find((each) => !each.refusal)); ) {
+    for (let next; (next = unsent().find((each) => !each.refusal));) {
       try {
         await send(next);
         forget(next.id);

@@ -18,6 +18,7 @@ import {
   toast,
 } from "./console-parts.js";
 import { call, get, post, session } from "./console-session.js";
+import { roughly } from "./transcript.js";
 
 const passage = ({ title, text }) =>
   element("details", {}, element("summary", {}, title), element("p.text", {}, text));
@@ -35,7 +36,7 @@ function trial() {
     try {
       run = await call("runs", { body: { ...asked, conversation: `trial-${newId()}` } });
     } finally {
-      reply.textContent = run?.output || words.no_reply;
+      reply.replaceChildren(...roughly(run?.output || words.no_reply));
     }
   }
   return panel(words.try, form(ask, field(words.question, question), submit(words.ask)), result);
@@ -126,9 +127,14 @@ export function knowledge() {
       button("", words.add_answer, () => startAnswer(each.question)),
     );
 
-  const [pagesPanel, missedPanel] = [panel(words.pages, pages), panel(words.unanswered, unanswered)];
+  const [pagesPanel, missedPanel] = [
+    panel(words.pages, pages),
+    panel(words.unanswered, unanswered),
+  ];
   pagesPanel.hidden = missedPanel.hidden = true;
+  const notes = element("div.stack");
   const panels = [
+    notes,
     trial(),
     missedPanel,
     panel(words.answers, answers, answering),
@@ -151,12 +157,30 @@ export function knowledge() {
         mostBytes = most_bytes;
         pickerLabel.textContent = sized(words.upload);
         const of = (...kinds) => documents.filter(({ kind }) => kinds.includes(kind));
-        draw(pages, of("page", "post").map(({ used, ...page }) => [page, pageRow, used]));
-        draw(files, of("file").map((each) => [each, ownRow]));
-        draw(answers, of("answer").map((each) => [each, ownRow]));
+        draw(
+          pages,
+          of("page", "post").map(({ used, ...page }) => [page, pageRow, used]),
+        );
+        draw(
+          notes,
+          of("note").map(({ title }) => [title, () => element("p.since", {}, title)]),
+        );
+        draw(
+          files,
+          of("file").map((each) => [each, ownRow]),
+        );
+        draw(
+          answers,
+          of("answer").map((each) => [each, ownRow]),
+        );
         const answered = new Set(of("answer").map(({ title }) => title.toLowerCase()));
-        const open = figures.unanswered.filter((each) => !answered.has(each.question.toLowerCase()));
-        draw(unanswered, open.map((each) => [each, unansweredRow]));
+        const open = figures.unanswered.filter(
+          (each) => !answered.has(each.question.toLowerCase()),
+        );
+        draw(
+          unanswered,
+          open.map((each) => [each, unansweredRow]),
+        );
         pagesPanel.hidden = !pages.firstChild;
         missedPanel.hidden = !open.length;
       };

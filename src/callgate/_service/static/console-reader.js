@@ -19,20 +19,22 @@ import {
   toast,
 } from "./console-parts.js";
 import { get, post, session } from "./console-session.js";
+import { built } from "./transcript.js";
 
 const ENTRIES_READ = 300; // as many as the service gives at once
+const PAUSE_MS = 120_000; // after one this long, the time is shown again
 
 export const stateTag = (state) =>
   state && state !== "assistant" && tag(state === "staff" ? "taken" : state);
 
-function bubble({ kind, text, by }) {
+function bubble({ kind, text, by, markdown }) {
   const [style, who] = {
     user: ["", element("span.unseen", {}, `${words.customer}: `)],
     staff: [".own", element("span.who", {}, by)],
     note: [".note", element("span.who", {}, `${words.note}: ${by}`)],
     assistant: [".assistant", element("span.who", {}, words.assistant)],
   }[kind];
-  return element(`div.bubble${style}`, {}, who, text);
+  return element(`div.bubble${style}`, {}, who, markdown?.map(built) ?? text);
 }
 
 function ending({ status, reason, cause }) {
@@ -41,17 +43,19 @@ function ending({ status, reason, cause }) {
   return tag(status, text);
 }
 
-function turn(entry, later, position) {
+function turn(all, at, position) {
+  const entry = all[at];
   if (!entry.steps) {
     const text = fill(words[`event_${entry.kind}`], { name: entry.by });
     return [[entry, () => element("p.faint.event", {}, text)]];
   }
-  const items = [[["time", entry.id], () => time(entry.created)]];
+  const isSoonAfter = new Date(entry.created) - new Date(all[at - 1]?.created) < PAUSE_MS;
+  const items = isSoonAfter ? [] : [[["time", entry.id], () => time(entry.created)]];
   for (const [index, step] of entry.steps.entries()) {
     if (step.kind !== "call") items.push([[entry.id, index, step], () => bubble(step)]);
     else if (step.outcome !== "pending") items.push([[entry.id, step], () => callDetails(step)]);
     else {
-      const said = later().flatMap((each) => each.steps?.[0] ?? []);
+      const said = all.slice(at + 1).flatMap((each) => each.steps?.[0] ?? []);
       const since = said.filter(({ kind }) => kind === "user").map(({ text }) => text);
       items.push([[entry.id, step.id], () => decision(entry.id, step), { since, position }]);
     }
@@ -71,7 +75,11 @@ async function forget({ user, conversation_id }) {
     count && element("p", {}, fill(words.forget_guests, { count })),
     items.length && [
       element("strong.danger", {}, words.forget_open),
-      element("ul", {}, items.map(({ title }) => element("li", {}, title))),
+      element(
+        "ul",
+        {},
+        items.map(({ title }) => element("li", {}, title)),
+      ),
     ],
     kept && element("p", {}, kept),
   );
@@ -98,7 +106,7 @@ function assigning({ conversation_id, assignee }) {
 }
 
 function controls(open, seen) {
-  const { conversation_id, state, user } = open;
+  const { conversation_id, state } = open;
   const changing = (selector, label, path, body) => [
     [label, selector],
     () => action(selector, label, () => post(path, { conversation_id, seen: seen(), ...body })),
@@ -113,11 +121,10 @@ function controls(open, seen) {
     state === "closed" && changing(".primary", words.reopen, "close", { closed: false }),
     state && state !== "closed" && changing("", words.close_conversation, "close"),
     state && [[members, isListed || open.assignee], () => assigning(open), open.assignee],
-    user && session.me.owner && [{ user }, () => action(".danger", words.forget, () => forget(open))],
   ].filter(Boolean);
 }
 
-const title = ({ user, state, contact, rating }) =>
+const title = ({ conversation_id, user, state, contact, rating }) =>
   element(
     "div.row",
     {},
@@ -126,6 +133,9 @@ const title = ({ user, state, contact, rating }) =>
     stateTag(state),
     contact && element("span.faint", {}, `${words.contact}: ${contact}`),
     rating && element("span.faint", {}, `${words.rating}: ${rating}/5`),
+    user &&
+      session.me.owner &&
+      action(".danger", words.forget, () => forget({ user, conversation_id })),
   );
 
 /** For the conversation or run that `query` names. */
@@ -145,8 +155,10 @@ export function reader(query) {
       !ids.has(`${kind === "note" ? kind : "staff"}:${id}`);
     const items = [
       ...(open.hasOlder ? [["older", older]] : []),
-      ...all.flatMap((entry, at) => turn(entry, () => all.slice(at + 1), open.position)),
-      ...(open.customer_unread ? [["unseen", () => element("p.faint.own", {}, words.not_seen)]] : []),
+      ...all.flatMap((_, at) => turn(all, at, open.position)),
+      ...(open.customer_unread
+        ? [["unseen", () => element("p.faint.own", {}, words.not_seen)]]
+        : []),
       ...tickets.map((item) => [["item", item.id], () => inboxCard(item), item]),
       ...unsent()
         .filter(isOnItsWay)
@@ -175,9 +187,14 @@ export function reader(query) {
       return () => {
         const isFirst = !open;
         const { conversation_id, user, state, contact, rating, position } = (open = found);
-        tickets = inbox.items.filter((i) => i.user === user && i.conversation === open.conversation);
-        draw(heading, [[{ user, state, contact, rating }, title]]);
-        draw(tools, controls(open, () => open.position));
+        tickets = inbox.items.filter(
+          (i) => i.user === user && i.conversation === open.conversation,
+        );
+        draw(heading, [[{ conversation_id, user, state, contact, rating }, title]]);
+        draw(
+          tools,
+          controls(open, () => open.position),
+        );
         const writing = () => composer(conversation_id, () => drawTurns(true));
         draw(box, conversation_id ? [[conversation_id, writing, state]] : []);
         drawTurns(isFirst);

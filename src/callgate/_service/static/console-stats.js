@@ -20,7 +20,8 @@ const spent = (value, unpriced) =>
 const leftOut = (count) => count && fill(words.unpriced, { count });
 
 function duration(seconds) {
-  const [unit, size] = seconds < 90 ? ["second", 1] : seconds < 5400 ? ["minute", 60] : ["hour", 3600];
+  const [unit, size] =
+    seconds < 90 ? ["second", 1] : seconds < 5400 ? ["minute", 60] : ["hour", 3600];
   return number(seconds / size, { style: "unit", unit });
 }
 
@@ -30,7 +31,11 @@ const figure = (title, value, note) =>
 function ownersFigures(found) {
   const { conversations: all, settled, rating, first_reply_seconds: wait } = found;
   return [
-    figure(words.settled, all ? percent(settled / all) : null, fill(words.settled_of, { settled, all })),
+    figure(
+      words.settled,
+      all ? percent(settled / all) : null,
+      fill(words.settled_of, { settled, all }),
+    ),
     figure(
       words.ratings,
       rating && `${number(rating, { maximumFractionDigits: 1 })} / 5`,
@@ -114,7 +119,11 @@ function plots({ today, tools, conversations }) {
     ...gauges,
     plot(
       words.calls,
-      tools.map((tool) => ({ label: labelOf(tool.name), values: [tool.calls], text: number(tool.calls) })),
+      tools.map((tool) => ({
+        label: labelOf(tool.name),
+        values: [tool.calls],
+        text: number(tool.calls),
+      })),
     ),
     plot(
       words.times,
@@ -147,10 +156,18 @@ function plots({ today, tools, conversations }) {
 export function stats(refresh) {
   let drawnAt = 0;
   const periods = [7, 30, 90].map((count) => new Option(fill(words.days, { count }), count));
-  const days = Object.assign(element("select", { onchange: () => refresh() }, periods), { value: 30 });
-  const [figures, questions, tools] = ["div.figures", "div.plots", "div.plots"].map((each) => element(each));
+  const days = Object.assign(element("select", { onchange: () => refresh() }, periods), {
+    value: 30,
+  });
+  const [figures, questions, tools] = ["div.figures", "div.plots", "div.plots"].map((each) =>
+    element(each),
+  );
   return {
-    node: sheet(words.stats, session.me.owner && [field(words.period, days), figures, questions], tools),
+    node: sheet(
+      words.stats,
+      session.me.owner && [field(words.period, days), figures, questions],
+      tools,
+    ),
     async load(_, __, isTimed) {
       if (isTimed && Date.now() - drawnAt < REFRESH_MS) return;
       const [found, owners] = await Promise.all([

@@ -20,7 +20,12 @@ const VIEWS = { conversations, approvals, inbox, stats, knowledge, appearance, t
 
 function mayOpen(name) {
   const { owner, has_inbox, has_knowledge } = session.me;
-  const rules = { inbox: has_inbox, knowledge: owner && has_knowledge, appearance: owner, team: owner };
+  const rules = {
+    inbox: has_inbox,
+    knowledge: owner && has_knowledge,
+    appearance: owner,
+    team: owner,
+  };
   return Object.hasOwn(VIEWS, name) && (rules[name] ?? true);
 }
 
@@ -76,7 +81,7 @@ async function refresh({ isTimed } = {}) {
   const { token } = saved();
   if (token !== session.token) clear();
   session.token = token;
-  if (settings.tokens && (hasLink() || !token)) return clear(), showDoor();
+  if (settings.tokens && (hasLink() || !token)) return (clear(), showDoor());
   loading++;
   try {
     if (!session.me || Date.now() - meAt > ME_MS || location.hash === "#team") {

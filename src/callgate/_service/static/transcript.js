@@ -8,7 +8,7 @@ const link = (selector, { title, url }) =>
     : element(`span${selector}`, {}, title);
 
 // While a reply streams, until the server has read its Markdown.
-const roughly = (text) =>
+export const roughly = (text) =>
   text
     .replace(/^#{1,6} +(.+)/gm, (_, title) => `**${title.replaceAll("**", "")}**`)
     .replace(/^( *)[-*] /gm, "$1• ")
@@ -16,7 +16,7 @@ const roughly = (text) =>
     .map((part, index) => (index % 2 ? element("strong", {}, part) : part));
 
 /** A node of the server's tree: text, or `[tag, properties, ...children]`. */
-function built(node) {
+export function built(node) {
   if (typeof node === "string") return node;
   const [tag, properties, ...children] = node;
   const inside = children.map(built);
