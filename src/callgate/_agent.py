@@ -216,9 +216,10 @@ class Agent(Settings):
         conversation: str | None = None,
         user: str | None = None,
         before: date | None = None,
+        keep: Iterable[tuple[str | None, str]] = (),
     ) -> Forgotten:
         """Delete this agent's runs as `Store.forget` does, and call `on_forget`."""
-        return wait(self.aforget(conversation=conversation, user=user, before=before))
+        return wait(self.aforget(conversation=conversation, user=user, before=before, keep=keep))
 
     async def aforget(
         self,
@@ -226,11 +227,12 @@ class Agent(Settings):
         conversation: str | None = None,
         user: str | None = None,
         before: date | None = None,
+        keep: Iterable[tuple[str | None, str]] = (),
     ) -> Forgotten:
         which: dict[str, Any] = {"conversation": conversation, "user": user, "before": before}
         forget = self.store.forget if self.store else self._memory.forget
         try:
-            forgotten = await in_thread(partial(forget, agent=self.name, **which))
+            forgotten = await in_thread(partial(forget, agent=self.name, keep=keep, **which))
         except StoreError:  # what the tools keep can go all the same
             await self._tell_tools(which, "")
             raise

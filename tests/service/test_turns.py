@@ -11,8 +11,9 @@ from langchain_core.outputs import ChatGenerationChunk
 from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import tool
 from pydantic import SecretStr
+from typer.testing import CliRunner
 
-from callgate import Agent, asgi, context, policy
+from callgate import Agent, InboxItem, asgi, cli, context, policy
 from callgate.testing import ScriptedModel, call
 from tests.service.clients import Person, answer, serving, until
 from tests.service.conftest import everywhere, stored
@@ -287,3 +288,30 @@ def test_with_no_store_a_context_of_any_kind_outlasts_a_pause(serve, kiosk):
 
     assert Person(url, bearer="staff").decide(answer(asked)).texts == ["That went well."]
     assert kiosk.effects == ["refund 7 for ann"]
+
+
+@stored
+def test_forgetting_an_address_takes_the_guest_who_left_it(url, store):
+    asker, other, bob = Person.guest(url), Person.guest(url), Person(url, "bob")
+    left = {asker: "Ann@example.com", other: "joann@example.com", bob: "ann@example.com"}
+    for person, contact in left.items():
+        person.say("Hello")
+        person.post("/person", conversation="t1", text="Help", contact=contact)
+
+    assert store.forget(user="ann@example.com") == 1
+
+    assert [bool(person.reload().texts) for person in left] == [False, True, True]
+
+
+@stored
+def test_age_spares_the_conversation_of_an_item_in_the_inbox(url, kiosk, store):
+    people = Person(url), Person(url, "bob")
+    for person in people:
+        person.say("Hello")
+    ticket = InboxItem(id="1", title="Broken lamp", user="ann", conversation="t1")
+    app = cli(kiosk.agent(store=store), site=kiosk.site(inbox=lambda: [ticket]))
+
+    done = CliRunner().invoke(app, ["forget", "--before", "2999-01-01", "--yes"])
+
+    assert "Kept 1 run" in done.output
+    assert [bool(person.reload().texts) for person in people] == [True, False]

@@ -106,6 +106,7 @@ def register(app: typer.Typer, script: Script) -> None:
 
         moment = None if before is None else _moment(before)
         which: dict[str, Any] = {"conversation": conversation, "user": user, "before": moment}
+        which["keep"] = _in_inbox(script) if moment else []
         if not yes and sys.stdin.isatty():
             count = count_to_forget(script.store, agent=agent, **which)
             if count or script.original.on_forget:
@@ -116,6 +117,15 @@ def register(app: typer.Typer, script: Script) -> None:
             say(f"Kept {_runs(gone.kept)} of work that is still open.")
         for note in gone.notes:
             say(note)
+
+
+def _in_inbox(script: Script) -> list[tuple[str | None, str]]:
+    """The conversations that staff need, to deal with what is still in their inbox."""
+    from callgate._service.inbox import everything
+    from callgate._util.background import wait
+
+    items = wait(everything(script.site)) if script.site else []
+    return [(item.user, item.conversation) for item in items if item.conversation]
 
 
 def one_line(text: str, width: int | None = 60) -> str:

@@ -3,10 +3,13 @@
 import math
 from collections.abc import Hashable, Iterable
 from datetime import date, datetime
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from callgate._core.records import Forgotten
 from callgate._errors import UsageError
+
+Kept: TypeAlias = Iterable[tuple[str | None, str]]
+"""Conversations that are open work elsewhere, each as its user and its id."""
 
 
 class Candidate(NamedTuple):

@@ -18,7 +18,7 @@ from callgate._core.ledger import (
     SavedRun,
 )
 from callgate._core.records import Forgotten
-from callgate._store.forgetting import Candidate, Selection
+from callgate._store.forgetting import Candidate, Kept, Selection
 from callgate._util.forks import after_fork
 
 MOST_RUNS = 1000
@@ -153,16 +153,23 @@ class MemoryLedger:
             return [r.id for r in left if r.abandoned and r.agent == agent and not r.parent][:limit]
 
     def forget(
-        self, *, agent: str, conversation: str | None, user: str | None, before: date | None
+        self,
+        *,
+        agent: str,
+        conversation: str | None,
+        user: str | None,
+        before: date | None,
+        keep: Kept = (),
     ) -> Forgotten:
         def candidate(run: SavedRun) -> Candidate:
             waiting = [c for call in run.calls.values() for c in call.to_decide]
             is_open = run.status == "running" or not all(c.has_expired(now) for c in waiting)
             group = run.id if run.conversation is None else (run.user, run.conversation)
             active = self._last_active.get(run.id, run.created)
-            return Candidate(run.id, run.user, group, active, is_open)
+            return Candidate(run.id, run.user, group, active, is_open or group in kept)
 
         selection, now = Selection(conversation, user, before), time.time()
+        kept = {(owner, name) for owner, name in keep}
         with self._lock:
             chosen, report = selection.choose(
                 candidate(run)

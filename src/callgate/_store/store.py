@@ -17,11 +17,12 @@ from callgate._store import schema, stats
 from callgate._store.conversations import Conversations, waiting_runs
 from callgate._store.counters import Counters
 from callgate._store.database import Database
-from callgate._store.forgetting import Candidate, Selection
+from callgate._store.forgetting import Candidate, Kept, Selection
 from callgate._store.leases import Leases
 from callgate._store.members import Members
 from callgate._store.overview import Overview
 from callgate._store.record import as_of_now
+from callgate._store.rows import conversation_key
 from callgate._store.settings import Settings
 from callgate._store.sql_ledger import SqlLedger
 from callgate._store.tables import IS_OPEN, conversations, entries, runs
@@ -121,18 +122,21 @@ class Store:
         user: str | None = None,
         before: date | None = None,
         agent: str | None = None,
+        keep: Kept = (),
     ) -> Forgotten:
         """Delete the runs that match all that is given, and return their number.
 
         Args:
             conversation: Where several users have one of this id, `user` must say whose is meant,
                 and `user=""` then means the one without a user.
-            user: The `context["user"]` that the runs belong to. An address matches in any case.
+            user: The `context["user"]` that the runs belong to. An address matches in any case,
+                and also takes the conversations of guests who left it as their contact.
             before: Conversations last active before this date or datetime, which is local time
                 unless it says. Those with open work stay.
             agent: Narrows the others to one agent's runs.
+            keep: Pairs of a user and a conversation that `before` is to count as open work.
         """
-        chosen, report = self._to_forget(conversation, user, before, agent)
+        chosen, report = self._to_forget(conversation, user, before, agent, keep)
         for start in range(0, len(chosen), _DELETED_AT_ONCE):  # others write in between
             some = chosen[start : start + _DELETED_AT_ONCE]
             self._delete(some, Selection(conversation, user, before).moment)
@@ -193,7 +197,12 @@ class Store:
         return as_of_now(*found.values())
 
     def _to_forget(
-        self, conversation: str | None, user: str | None, before: date | None, agent: str | None
+        self,
+        conversation: str | None,
+        user: str | None,
+        before: date | None,
+        agent: str | None,
+        keep: Kept = (),
     ) -> tuple[list[int | str], Forgotten]:
         selection = Selection(conversation, user, before)
         # A sub-agent's run goes with its parent's, which a resume would otherwise make again.
@@ -202,14 +211,24 @@ class Store:
         wanted = (c.agent, agent), (c.name, conversation)
         records = [column == str(value) for column, value in wanted if value is not None]
         with self._database.reading(slow=True) as connection:
+            agents = connection.scalars(sa.select(c.agent).where(*records).distinct()).all()
+            kept = {conversation_key(name, *whose) for whose in keep for name in agents}
+            as_guest = _left_as_contact(connection, records, selection) if "@" in str(user) else []
             if user:
                 owners = connection.scalars(sa.select(c.user_id).where(*records).distinct())
-                records.append(c.user_id.in_(list(filter(selection.has_user, owners))))
+                own = c.user_id.in_(list(filter(selection.has_user, owners)))
+                records.append(own | c.key.in_(as_guest))
                 everyone = connection.scalars(sa.select(runs.c.user_id).where(*chosen).distinct())
-                chosen.append(runs.c.user_id.in_(list(filter(selection.has_user, everyone))))
-            return selection.choose(
-                [*_records(connection, records), *_candidates(connection, chosen)]
+                own = runs.c.user_id.in_(list(filter(selection.has_user, everyone)))
+                chosen.append(own | runs.c.conversation_key.in_(as_guest))
+            found = [*_records(connection, records), *_candidates(connection, chosen)]
+        return selection.choose(
+            each._replace(
+                user=user if each.conversation in as_guest else each.user,
+                is_open=each.is_open or each.conversation in kept,
             )
+            for each in found
+        )
 
     def _number(self, run_id: str) -> int:
         if not isinstance(run_id, str):
@@ -253,6 +272,16 @@ def matching(
         (runs.c.conversation, conversation),
     ]
     return [column == str(value) for column, value in wanted if value is not None]
+
+
+def _left_as_contact(
+    connection: sa.Connection, chosen: list[sa.ColumnElement[bool]], selection: Selection
+) -> list[str]:
+    """The keys of guests' conversations whose contact is the user's address."""
+    c = conversations.c
+    is_guest = sa.type_coerce(c.user_id, sa.Text).like("guest-%")
+    query = sa.select(c.key, c.contact).where(*chosen, is_guest, c.contact.is_not(None))
+    return [key for key, contact in connection.execute(query) if selection.has_user(contact)]
 
 
 def _records(
