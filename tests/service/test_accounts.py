@@ -107,7 +107,7 @@ def test_a_refused_edit_says_why_and_a_late_approval_is_not_passed_off_as_done(u
     (asked,) = Person(url).say("refund 7").interrupts
     verdict = dict(zip(("run", "call"), asked["id"].split(":"), strict=True), approved=True)
 
-    assert "item" in eve.post("/staff/decide", **verdict, arguments={}).json()["message"]
+    assert "item" in eve.post("/staff/decide", **verdict, arguments={"item": []}).json()["message"]
     eve.post("/staff/decide", **verdict, arguments={"item": "8"})
 
     assert until(lambda: kiosk.effects) == ["refund 8 for ann"]

@@ -87,6 +87,7 @@ class DecisionBody(BaseModel):
     approved: StrictBool
     reason: Annotated[str, StringConstraints(strip_whitespace=True, max_length=1000)] = ""
     arguments: dict[str, Any] | None = None
+    """Those to change. A browser would round a long number among the others."""
     seen: Position | None = None
     """The conversation's position as it was shown. A message after that refuses an approval."""
 
@@ -172,8 +173,10 @@ class Staff:
         if _is_pending(about, body, self._name):
             if body.approved and about.conversation:
                 await self._refuse_unseen(about.conversation.id, body.seen)
+            call = next(c for c in about.answers[body.run].calls if c.id == body.call)
+            edit = None if body.arguments is None else call.arguments | body.arguments
             decided: dict[str, Decision] = {
-                body.call: Approve(body.arguments) if body.approved else Decline(body.reason)
+                body.call: Approve(edit) if body.approved else Decline(body.reason)
             }
             turn = await take_decisions(service, self._request, self._caller, about, decided)
             # Another decision, or a message that closes the run, may be before it in the queue.

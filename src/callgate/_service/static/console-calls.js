@@ -71,7 +71,7 @@ function control(declared, value) {
   return area;
 }
 
-/** Its `read` gives all the arguments. One that was not touched stays exactly as it was. */
+/** Its `read` gives the arguments that were changed, if any were. */
 function editor(call) {
   const properties = propertiesOf(call);
   const controls = Object.keys({ ...call.arguments, ...properties }).map((name) => {
@@ -81,7 +81,7 @@ function editor(call) {
   const read = () => {
     const changed = controls.filter(({ input, first }) => input.value !== first);
     const values = Object.fromEntries(changed.map(({ name, input }) => [name, input.read()]));
-    return changed.length ? { ...call.arguments, ...values } : undefined;
+    return changed.length ? values : undefined;
   };
   return element(
     "form.stack",
