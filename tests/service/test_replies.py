@@ -12,7 +12,7 @@ VERIFIED = {"email": "ann@example.com", "email_verified": True}
 def markdown(person, *texts):
     heard = person.send(*map(user_message, texts), forwardedProps={"markdown": True})
     trees = [event["value"] for event in heard.of("CUSTOM") if event["name"] == "markdown"]
-    return list(trees[-1].values())[-1]
+    return next(iter(trees[-1].values()))
 
 
 def tags(nodes):
@@ -111,3 +111,16 @@ def test_the_owner_sets_the_look_and_a_customer_cannot(url):
     assert '"corner": "left"' in http.get(f"{url}/widget.js").text
     assert "Cześć" in http.get(f"{url}/?lang=pl").text
     assert "How can I help?" in http.get(f"{url}/?lang=en").text
+
+
+def test_a_mail_that_the_server_refused_is_sent_later(mailbox, serve, monkeypatch, caplog):
+    monkeypatch.setattr("callgate._service.reply_mail.LOOK_SECONDS", 0.1)
+    monkeypatch.setattr("callgate._service.reply_mail.RETRY_SECONDS", 1)
+    url, mailbox.is_full = serve(UNSEEN_SECONDS=0, URL="https://chat.shop.example"), True
+    refund = Person(url, **VERIFIED).say("refund 7").interrupts[0]
+    Person(url, "eve", role="staff").decide(answer(refund))
+    until(lambda: "Could not mail a reply" in caplog.text)
+
+    mailbox.is_full = False
+
+    assert "https://chat.shop.example/#callgate=t1" in until(lambda: mailbox)[0].get_content()

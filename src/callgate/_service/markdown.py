@@ -18,8 +18,8 @@ from callgate import Call
 
 Node: TypeAlias = str | list[Any]
 
-LONGEST = 20_000
-"""A longer reply stays plain text."""
+MOST_CHARS = 50_000
+"""Of one conversation's replies, from the newest. It bounds what a reload costs."""
 
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
 _ADDRESS = re.compile(r"""https?://(?:[^\s<>"\\`()\[\]]|\([^\s<>"\\()]{0,200}\))+""", re.I)
@@ -52,7 +52,7 @@ class Links:
 
 def tree(text: str, links: Links) -> list[Node] | None:
     """`None` for text that reads the same as it is."""
-    if len(text) > LONGEST or not _MARKUP.search(text):
+    if not _MARKUP.search(text):
         return None
     return _nodes(_parse(text), links)
 
@@ -62,15 +62,16 @@ def plain(text: str, links: Links) -> list[Node] | None:
     return [["p", {}, *_with_addresses(text, links)]] if "://" in text else None
 
 
-@lru_cache(maxsize=1000)  # a reload draws every reply again
+@lru_cache(maxsize=256)  # a reload draws every reply again
 def _parse(text: str) -> list[Token]:
     return _PARSER.parse(text)
 
 
 def _nodes(tokens: Sequence[Token], links: Links) -> list[Node]:
     root: list[Any] = []
-    open_nodes, limit = [root], _PARSER.options["maxNesting"]
+    open_nodes, limit, in_link = [root], _PARSER.options["maxNesting"], False
     for token in tokens:
+        in_link = token.nesting == 1 if token.tag == "a" else in_link
         if token.hidden:  # the paragraph in a tight list's item
             continue
         if token.nesting == 1:
@@ -80,7 +81,7 @@ def _nodes(tokens: Sequence[Token], links: Links) -> list[Node]:
         elif token.nesting == -1:
             if (node := open_nodes.pop()) is not open_nodes[-1]:
                 open_nodes[-1] += _link(node, links) if token.tag == "a" else [node]
-        elif token.type == "text" and not any(node[0] == "a" for node in open_nodes[1:]):
+        elif token.type == "text" and not in_link:
             open_nodes[-1] += _with_addresses(token.content, links)
         else:
             open_nodes[-1] += _leaf(token, links)

@@ -14,7 +14,7 @@ from callgate._util.logs import logger
 
 LOOK_SECONDS = 5
 _AT_ONCE = 200
-_RETRY_SECONDS = 300
+RETRY_SECONDS = 300
 _GIVE_UP_SECONDS = 3 * 86400
 
 
@@ -23,16 +23,16 @@ async def send_due(service: Service) -> None:
     replies = record.conversations.unseen
     for unseen in await record.ask(replies.older_than, limiter.quotas.unseen_seconds, _AT_ONCE):
         # One worker tries, and if it fails or dies, any tries again later.
-        if await limiter.wait_for((f"reply mail {unseen.id} {unseen.since}", 1, _RETRY_SECONDS)):
+        if await limiter.wait_for((f"reply mail {unseen.id} {unseen.since}", 1, RETRY_SECONDS)):
             continue
         began = time.time()
         try:
-            await _send(service, unseen)
+            if began - unseen.since < _GIVE_UP_SECONDS:
+                await _send(service, unseen)
         except OSError as error:  # its text may hold the address
             logger.error("Could not mail a reply to a customer: %s", type(error).__name__)
-            if began - unseen.since < _GIVE_UP_SECONDS:
-                continue
-        await record.ask(replies.settle, unseen, began)
+        else:
+            await record.ask(replies.settle, unseen, began)
 
 
 async def _send(service: Service, unseen: Unseen) -> None:

@@ -66,9 +66,10 @@ def interrupts(run: Answer) -> list[Interrupt]:
 
 def markdown_of(messages: list[Message], links: markdown.Links) -> dict[str, list[markdown.Node]]:
     """By id, the replies that are more than plain text."""
-    trees = {}
-    for each in messages:
-        if each["role"] == "assistant" and "content" in each:
+    trees, left = {}, markdown.MOST_CHARS
+    for each in reversed(messages):
+        if each["role"] == "assistant" and 0 < len(each.get("content", "")) <= left:
+            left -= len(each["content"])
             read = markdown.plain if "name" in each else markdown.tree
             if nodes := read(each["content"].strip(), links):
                 trees[each["id"]] = nodes

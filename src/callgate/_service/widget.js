@@ -139,6 +139,9 @@
     return { url: canonical.split("?")[0] === own ? canonical : own, title: document.title };
   }
 
+  // A site's own router may have moved on since the chat was opened.
+  const tellPage = () => tell({ page: thisPage() });
+
   /** Lay the chat over what is really on the screen, also if the site's page is wider than that. */
   function fit() {
     const { offsetLeft, offsetTop, width, height, scale } = visualViewport;
@@ -227,6 +230,8 @@
   addEventListener("message", ({ source, origin, data }) => {
     if (!frame || source !== frame.contentWindow || origin !== service.origin) return;
     if (data.save && saved().site === accountOf(token)) store({ ...saved(), ...data.save });
+    // This tab is from before a sign-in. The next page that has a token takes its messages over.
+    else if (data.save?.guest) store({ ...saved(), guest: data.save.guest });
     if (data.close) close();
     if (data.reload) location.reload();
     if (data.ready) {
@@ -235,7 +240,7 @@
       greet();
     }
     hasNews = data.news ?? hasNews;
-    tell({ page: data.save && thisPage() }); // a site's own router may have moved on
+    if (data.save) tellPage();
     drawButton();
   });
   addEventListener("storage", ({ key: changed, oldValue, newValue }) => {
@@ -248,6 +253,7 @@
   // A page that comes back from the history has missed every event.
   addEventListener("pageshow", ({ persisted }) => persisted && (dropStaleToken(), restart()));
   addEventListener("hashchange", followLink);
+  addEventListener("blur", tellPage);
   addEventListener("focusin", ({ target }) => {
     if (!isOpen || target === host || !target.matches?.(":focus-visible")) return;
     const [a, b] = [target, panel].map((node) => node.getBoundingClientRect());

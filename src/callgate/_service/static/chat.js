@@ -52,7 +52,7 @@ function keepUnsent() {
 
 function stored() {
   keepUnsent();
-  save({ thread: chat.thread, chatted: Date.now() });
+  save({ thread: chat.thread, chatted: Date.now(), ...(saved.guest && { guest: saved.guest }) });
 }
 
 function send(content, id = newId()) {
@@ -86,7 +86,8 @@ function ended(task, error, before) {
     complain(error); // its buttons are back
   } else if (error) {
     if (!task.quiet) complain(error, () => begin({ message: task.message }));
-  } else if (task.loads && !chat.messages.size && !chat.unsent.size) {
+  } else if ((task.loads || before.size) && !chat.messages.size && !chat.unsent.size) {
+    if (saved.thread === chat.thread) save({ thread: undefined }); // so it is said only once
     complain(new Refusal({ code: "missing", message: words.missing }));
   } else if (!input.value || problem?.code === "offline") {
     problem = undefined;
