@@ -212,7 +212,8 @@ def test_a_reply_finds_a_customer_who_has_moved_on(shop, serve, new_page):
     assert queue(eve)[0]["rating"] == 4
 
 
-def test_the_link_in_a_mail_leads_back_to_the_conversation(mailbox, shop, serve, new_page):
+def test_a_mails_link_leads_back_to_the_conversation(mailbox, shop, serve, new_page, monkeypatch):
+    monkeypatch.setattr("callgate._service.reply_mail.LOOK_SECONDS", 0.2)
     shop.service = serve(UNSEEN_SECONDS=0)
     page = new_page(f"{shop.origin}/ann/lamp?key=private")
     chat = opened(page)
@@ -444,3 +445,15 @@ def test_the_owners_page_is_whole_and_accessible_on_a_phone(
         check()
         page.keyboard.press("Escape")
         expect(page.locator(opener)).to_be_focused()
+
+
+def test_a_conversation_that_has_been_forgotten_says_so(url, new_page):
+    page, eve = new_page(url), Person(url, "eve", role="staff")
+    say(page, "Hello")
+    expect(page.locator(".stars")).to_be_visible()
+
+    eve.post("/staff/forget", user=queue(eve)[0]["user"]).raise_for_status()
+    look_now(page)
+
+    expect(page.get_by_role("alert")).to_contain_text("That conversation is not here")
+    expect(bubbles(page)).to_have_count(0)

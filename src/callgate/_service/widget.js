@@ -74,7 +74,7 @@
   const retry = make("button", { onclick: load }, words.retry);
   const leave = make("button", { onclick: close }, words.close);
   const standIn = make("div", {}, status, retry, leave);
-  const panel = make("dialog", { ariaLabel: words.name, oncancel: close }, standIn);
+  const panel = make("dialog", { ariaLabel: words.name, oncancel: close });
   // In the top layer, nothing on the site can cover the chat.
   const layer = make("div", { popover: "manual" }, button, panel);
   const host = make("callgate-chat");
@@ -108,7 +108,7 @@
   function unload() {
     frame?.remove();
     clearTimeout(timer);
-    [frame, isReady, hasNews, standIn.hidden] = [undefined, false, false, false];
+    [frame, isReady, hasNews] = [undefined, false, false];
   }
 
   function load() {
@@ -122,7 +122,7 @@
     [status.textContent, retry.hidden] = [`${words.connecting}…`, true];
     giveUpIn(PATIENCE_SECONDS);
     panel.append(frame);
-    if (isOpen) leave.focus();
+    if (isOpen) greet();
   }
 
   function giveUpIn(seconds) {
@@ -161,6 +161,8 @@
   }
 
   function greet() {
+    if (!isOpen || isReady) standIn.remove();
+    else if (!standIn.isConnected) panel.prepend(standIn);
     if (isOpen) (isReady ? frame : leave).focus();
     tell({ shown: isOpen, page: thisPage() });
   }
@@ -181,7 +183,7 @@
   function show(open) {
     isOpen = open;
     if (open && (!frame || (!isReady && !retry.hidden))) load();
-    if (!open) tell({ shown: false });
+    if (!open) greet();
     fit();
     drawButton();
   }
@@ -236,7 +238,7 @@
     if (data.reload) location.reload();
     if (data.ready) {
       clearTimeout(timer);
-      [isReady, frame.hidden, standIn.hidden, conversation] = [true, false, true, undefined];
+      [isReady, frame.hidden, conversation] = [true, false, undefined];
       greet();
     }
     hasNews = data.news ?? hasNews;

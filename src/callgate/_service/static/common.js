@@ -62,28 +62,3 @@ export const explain = (error) => (error instanceof Refusal ? error.message : wo
 
 export const newId = () =>
   Array.from(crypto.getRandomValues(new Uint32Array(4)), (part) => part.toString(36)).join("");
-
-/** An object that is saved as JSON at each change. Where that is forbidden, it lasts one visit. */
-export function kept(load, save) {
-  let values = {};
-  try {
-    values = JSON.parse(load()) ?? {};
-  } catch {}
-  return new Proxy(values, {
-    set(_, name, value) {
-      values[name] = value;
-      try {
-        save(JSON.stringify(values));
-      } catch {}
-      return true;
-    },
-  });
-}
-
-export function keptIn(storage) {
-  const key = `callgate:${settings.agent}:${location.pathname}`;
-  return kept(
-    () => window[storage].getItem(key),
-    (text) => window[storage].setItem(key, text),
-  );
-}
