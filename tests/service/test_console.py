@@ -4,11 +4,15 @@ import asyncio
 import re
 import time
 from pathlib import Path
+from typing import Literal
 
 import pytest
+from langchain_core.tools import tool
 from playwright.sync_api import expect
 
-from tests.service.clients import Person, token, until
+from callgate import Agent, asgi, policy
+from callgate.testing import ScriptedModel, call
+from tests.service.clients import Person, serving, token, until
 from tests.service.conftest import require
 
 MARKUP = '<img src=/seen onerror="alert(1)">'
@@ -84,6 +88,7 @@ def test_a_double_click_reaches_no_second_card(url, console, kiosk):
     click_again_and_again(page, button(page, "Mark as done").first)
 
     assert (kiosk.effects, list(kiosk.tickets)) == (["refund 7 for ann"], ["2"])
+    assert_accessible(page)
 
 
 def test_typing_on_after_enter_with_latency_offline_and_a_reload(serve, console):
@@ -162,6 +167,32 @@ def test_a_call_is_edited_beside_what_the_customer_wrote_since(url, console, kio
     assert not any("seen" in address for address in page.requested)
 
 
+def test_the_edit_form_follows_the_tools_schema(console):
+    paid = []
+
+    @policy(approval=True)
+    @tool
+    def pay(account: int, amount: float, way: Literal["card", "cash"], now: bool, to: list[str]):
+        """Pay."""
+        paid.append((account, amount, way, now, to))
+
+    asked = call("pay", account=2**60 + 1, amount=5, way="card", now=False, to=["a"])
+    with serving(asgi(Agent([pay], model=ScriptedModel([asked, "Paid."])))) as url:
+        Person(url).say("Pay")
+        page = console(url, "approvals")
+        button(page, "Edit").click()
+        page.get_by_label("amount").fill("2.5")
+        page.get_by_role("combobox", name="way").select_option("cash")
+        page.get_by_role("combobox", name="now").select_option("yes")
+        page.get_by_role("textbox", name="to", exact=True).fill("[oops")
+        assert_accessible(page)
+        expect(page.locator("textarea:invalid")).to_have_count(1)
+        page.locator("textarea").fill('["b"]')
+        button(page, "Approve as edited").click()
+
+        assert until(lambda: paid) == [(2**60 + 1, 2.5, "cash", True, ["b"])]
+
+
 def test_the_queue_follows_a_conversation_by_itself(url, console):
     ann, page = Person(url), console(url)
     ann.post("/person", conversation="t1", text=MARKUP)
@@ -211,6 +242,7 @@ def test_an_owner_adds_a_member_who_signs_in_by_link_then_by_code(mailbox, url, 
     owner.locator("#view").get_by_label("E-mail address").fill("Fay@example.com")
     owner.keyboard.press("Enter")
     expect(owner.get_by_text("was mailed")).to_be_visible()
+    assert_accessible(owner)
     link = re.search(r"http\S+", mailbox[0].get_content())[0]
 
     page = new_page(link)
@@ -229,6 +261,7 @@ def test_an_owner_adds_a_member_who_signs_in_by_link_then_by_code(mailbox, url, 
     expect(page.locator("#me")).to_have_text("fay@example.com")
 
     button(owner, "Remove: fay@example.com").click()
+    assert_accessible(owner)
     button(owner, "Remove").press("Enter")
     expect(page.get_by_label("Staff token")).to_be_visible()
 
