@@ -124,6 +124,9 @@ class Answering:
         self._starting += 1
         return await asyncio.shield(call())
 
+    def has(self, run_id: str) -> bool:
+        return run_id in self._watches
+
     def stop_run(self, run_id: str) -> None:
         if watch := self._watches.get(run_id):
             watch.stop()

@@ -144,7 +144,7 @@ class Follower:
     """Reads from the store how a turn stands, whichever worker has it."""
 
     def __init__(self, service: Service, turn: Turn) -> None:
-        self._record, self._turn = service.record, turn
+        self._record, self._answering, self._turn = service.record, service.answering, turn
         self._last_alive = time.monotonic()
 
     async def look(self) -> Progress:
@@ -168,6 +168,11 @@ class Follower:
             if progress.is_over or (until_begun and turn.handle) or time.monotonic() > give_up:
                 return progress
             await turn.news()
+            # The store has nothing to tell of a run that is still going in this process.
+            while (
+                not until_begun and self._answering.has(turn.run_id) and time.monotonic() < give_up
+            ):
+                await turn.news()
 
 
 def problem_of(entry: Entry | None, answer: Answer | None) -> str | None:

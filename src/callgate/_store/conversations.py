@@ -50,6 +50,15 @@ class Conversations:
             .order_by(entries.c.position.desc())
             .limit(ENTRIES_READ)
         )
+        of_run = entries.c.run == sa.bindparam("of")
+        self._entries_of_run = self._with_runs.where(of_run).order_by(entries.c.position)
+        whose = sa.select(entries.c.conversation).where(of_run).limit(1).scalar_subquery()
+        self._conversation_of_run = sa.select(*CONVERSATION).where(
+            _c.id == whose, _c.agent == agent
+        )
+        self._lone_run = sa.select(*answers.columns(ledger)).where(
+            runs.c.id == sa.bindparam("of"), runs.c.agent == agent, runs.c.parent.is_(None)
+        )
 
     def read(
         self, user: str | None, name: str, after: int = 0, before: int | None = None
@@ -75,18 +84,13 @@ class Conversations:
 
     def of_run(self, run_id: str) -> History:
         """A run with its message and decisions. One outside any conversation has none."""
-        its_entries = self._with_runs.where(entries.c.run == run_id).order_by(entries.c.position)
-        whose = sa.select(entries.c.conversation).where(entries.c.run == run_id).limit(1)
-        its_conversation = sa.select(*CONVERSATION).where(
-            _c.id == whose.scalar_subquery(), _c.agent == self._agent
-        )
-        alone = sa.select(*answers.columns(self._ledger)).where(
-            runs.c.id == run_id, runs.c.agent == self._agent, runs.c.parent.is_(None)
-        )
+        this = {"of": run_id}
         with self._database.reading() as connection:
-            if row := connection.execute(its_conversation).first():
-                return self._history(connection, row, connection.execute(its_entries).all())
-            found = connection.execute(alone).all()
+            if row := connection.execute(self._conversation_of_run, this).first():
+                return self._history(
+                    connection, row, connection.execute(self._entries_of_run, this).all()
+                )
+            found = connection.execute(self._lone_run, this).all()
             return History(None, [], answers.read(connection, self._ledger, found))
 
     def run(self, run_id: str) -> Run | None:

@@ -5,7 +5,7 @@ import threading
 import time
 import weakref
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -134,8 +134,19 @@ class Database:
     @contextmanager
     def _transaction(self, begin: str, slow: bool) -> Iterator[sa.Connection]:
         with self._connection() as connection:
+            if self.is_sqlite:  # straight to the driver, as these are half of all statements
+                driver: Any = connection.connection.dbapi_connection
+                driver.execute(begin)
+                try:
+                    yield connection
+                    driver.execute("COMMIT")
+                except BaseException:
+                    with suppress(sqlite3.Error):  # it has ended, or is closed
+                        driver.execute("ROLLBACK")
+                    raise
+                return
             try:  # this also shows whether the pool's connection still works
-                with self._deadline(connection, self._wait if self.is_sqlite else _PING_SECONDS):
+                with self._deadline(connection, _PING_SECONDS):
                     connection.exec_driver_sql(begin)
             except (sa.exc.DBAPIError, TimeoutError):
                 if not connection.invalidated:
@@ -153,8 +164,6 @@ class Database:
                     raise
 
     def _deadline(self, connection: sa.Connection, seconds: float) -> AbstractContextManager[None]:
-        if self.is_sqlite:
-            return nullcontext()
         driver: Any = connection.connection.dbapi_connection
         return deadline(driver.fileno(), seconds)
 
@@ -257,7 +266,12 @@ class Database:
 
     @contextmanager
     def _plain_errors(self, *others: type[Exception]) -> Iterator[None]:
-        failures: tuple[type[Exception], ...] = (sa.exc.SQLAlchemyError, OSError, *others)
+        failures: tuple[type[Exception], ...] = (
+            sa.exc.SQLAlchemyError,
+            sqlite3.Error,
+            OSError,
+            *others,
+        )
         try:
             yield
         except failures as error:

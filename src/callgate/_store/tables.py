@@ -6,14 +6,15 @@ from typing import Any
 import sqlalchemy as sa
 from pydantic_core import from_json, to_jsonable_python
 
+_ENCODER = json.JSONEncoder(
+    ensure_ascii=False,
+    separators=(",", ":"),
+    default=lambda other: to_jsonable_python(other, bytes_mode="base64", fallback=str),
+)
+
 
 def _to_json(value: object) -> str:
-    text = json.dumps(
-        value,
-        ensure_ascii=False,
-        separators=(",", ":"),
-        default=lambda other: to_jsonable_python(other, bytes_mode="base64", fallback=str),
-    )
+    text = _ENCODER.encode(value)
     # Neither database takes a lone surrogate, and Python's escape for one is also JSON's.
     return text.encode(errors="backslashreplace").decode()
 

@@ -38,6 +38,9 @@ _FIRST_OPEN = (
 _UPDATE_ENTRY = entries.update().where(
     _e.conversation == sa.bindparam("of"), _e.position == sa.bindparam("at")
 )
+_TWIN = sa.select(_e.run).where(
+    _e.conversation == sa.bindparam("of"), _e.id == sa.bindparam("entry")
+)
 _SET_LEASE = conversations.update().where(_c.id == sa.bindparam("of"))
 _CHANGE_IF_LEASED = (
     conversations.update()
@@ -91,6 +94,7 @@ class Turns:
         self._counters, self._agent = counters, agent
         self._opener = Opener(database)
         self._lapsed = (_c.held_until < database.now).label("lapsed")
+        self._holder = sa.select(_c.hold, self._lapsed).where(_c.id == sa.bindparam("of"))
         self._take_lease = _SET_LEASE.values(held_until=database.now + LEASE_SECONDS)
         count = sa.select(sa.func.count()).where(_e.conversation == _c.id, IS_OPEN)
         same_id = (_e.conversation == _c.id) & (_e.id == sa.bindparam("entry"))
@@ -137,9 +141,8 @@ class Turns:
                 conversation = self._opener.open(connection, (self._agent, *to), fields["text"])
             if conversation is None:
                 return None
-            this = _e.conversation == conversation.id, _e.id == fields["id"]
-            twin = sa.select(_e.run).where(*this)
-            if conversation.position > 1 and (row := connection.execute(twin).first()):
+            this = {"of": conversation.id, "entry": fields["id"]}
+            if conversation.position > 1 and (row := connection.execute(_TWIN, this).first()):
                 return Posted(conversation, None, row.run or "")
             append(connection, conversation, kind=kind, job=_job(context, details), **fields)
             now, changes = time.time(), {}
@@ -247,8 +250,10 @@ class Turns:
         self, connection: sa.Connection, conversation: Conversation, lease: list[str]
     ) -> Job | None:
         """The conversation's row is locked. `lease` gets the token, if one is made."""
-        holder = sa.select(_c.hold, self._lapsed).where(_c.id == conversation.id)
-        if conversation.position > 1 and self._is_attended(connection.execute(holder).one()):
+        this = {"of": conversation.id}
+        if conversation.position > 1 and self._is_attended(
+            connection.execute(self._holder, this).one()
+        ):
             return None
         lease.append(token := self._leases.add(conversation.id))
         if job := self._next(connection, conversation, token):
