@@ -16,6 +16,7 @@ processes.set_forkserver_preload(
         __name__,
         "alembic.command",
         "callgate._run.engines.executor",
+        "callgate._run.engines.graph",
         "genai_prices.data",
         "psycopg",
         "pytest",
