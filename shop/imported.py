@@ -29,6 +29,8 @@ class ImportedShop:
             row = db.execute(_ORDERS.where(orders.c.key == order.key)).mappings().first()
             if (status := _order(row).status if row else "unknown") != order.status:
                 raise ShopError(f"Order {order.number} cannot be cancelled: it is now {status}.")
+            if row and row["reason"]:
+                raise ShopError(f"The staff already have the request to cancel {order.number}.")
             db.execute(
                 cancellations.insert().values(
                     order_key=order.key, reason=reason, call_key=call_key, created_at=utc_now()
@@ -57,7 +59,7 @@ def _read(email: str, *which: sa.ColumnElement[bool]) -> list[Order]:
 
 def _order(row: sa.RowMapping) -> Order:
     order = Order(**{each.name: row[each.name] for each in fields(Order) if each.name in row})
-    # A cancellation made here outranks the imported status, until that tells of a refund.
-    if row["reason"] and order.status != "refunded":
+    # A cancellation made here outranks the imported status, until that says it came too late.
+    if row["reason"] and order.status not in ("shipped", "completed", "refunded"):
         order.status = "cancelled"
     return order

@@ -7,10 +7,12 @@ from typing import Any
 from callgate import ToolError
 from shop import settings
 from shop.backend import Backend, Order
-from shop.customers import Caller, account_id, email_of
+from shop.customers import Caller, account_id, customer, email_of
 from shop.database import reading
+from shop.inbox import tickets_of
 from shop.platforms import backend_of
-from shop.text import order_key, words
+from shop.schema import tickets
+from shop.text import one_line, order_key, words
 from shop.wording import confirm_cancellation, confirm_return
 
 _OVER = ("cancelled", "refunded")
@@ -106,7 +108,22 @@ def describe_cancellation(caller: Caller, arguments: dict[str, Any]) -> str:
 
 
 def check_return(caller: Caller, arguments: dict[str, Any]) -> None:
-    refuse_unless_returnable(own_order(caller, arguments["order_id"])[1])
+    _, order = own_order(caller, arguments["order_id"])
+    refuse_unless_returnable(order)
+    t, summary = tickets.c, one_line(return_summary(order, arguments["reason"]))
+    theirs = t.kind == "return", t.order_id == order.number, t.customer == customer(caller["user"])
+    with reading() as db:
+        waiting = tickets_of(db, *theirs)
+    for ticket in waiting:
+        if summary in ticket["summary"].splitlines():
+            raise ToolError(
+                f"The staff already have this request, as ticket {ticket['id']}.",
+                code="ALREADY_REQUESTED",
+            )
+
+
+def return_summary(order: Order, reason: str) -> str:
+    return f"The customer asks to return order {order.number}. Reason: {reason or 'none given'}"
 
 
 def describe_return(caller: Caller, arguments: dict[str, Any]) -> str:

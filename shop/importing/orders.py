@@ -58,13 +58,20 @@ def save_orders(db: sa.Connection, tables: list[Table]) -> Counter[str]:
         if order["status"] not in STATUSES:
             why = f'the status "{order["status"]}" is shown as it is, and cannot be cancelled'
             table.remark("Note", f"{why} unless SHOP_CANCELLABLE lists it", row.number)
+        is_open = order["status"] not in _CLOSED
         if key in cancelled and old and _owners(old).isdisjoint(_owners(order)):
             db.execute(cancellations.delete().where(cancellations.c.order_key == key))
             why = f"order {order['number']} is now another customer's, and no longer cancelled"
             table.remark("Warning", f"{why}. {old['email']} had cancelled theirs", row.number)
-        elif key in cancelled and order["status"] not in _CLOSED:
-            why = f"the customer cancelled order {order['number']} here, and it stays cancelled"
-            table.remark("Warning", f"{why} (see inbox)", row.number)
+        elif key in cancelled and old and old["status"] in _CLOSED and is_open:
+            db.execute(cancellations.delete().where(cancellations.c.order_key == key))
+            why = f"order {order['number']} is open again, after the customer had cancelled it"
+            table.remark("Warning", why, row.number)
+        elif key in cancelled and is_open:
+            why = f"the customer cancelled order {order['number']} here"
+            sent = order["status"] in ("shipped", "completed")
+            now = "but it was sent" if sent else "and it stays cancelled"
+            table.remark("Warning", f"{why}, {now} (see inbox)", row.number)
     for start in range(0, len(fresh), _BATCH):
         batch = fresh[start : start + _BATCH]
         db.execute(orders.delete().where(orders.c.key.in_([order["key"] for order in batch])))

@@ -2,6 +2,7 @@ import pytest
 
 from agents.shop import agent
 from callgate.testing import ScriptedModel, call
+from tests.shop.woocommerce import ANNA
 
 DEMO = "demo@example.com"
 
@@ -86,3 +87,37 @@ def test_the_owner_sets_what_may_be_cancelled_and_a_copy_says_that_it_only_recor
     first, second, third = (shop.cancel(number, "a@x.pl") for number in "123")
     assert "cannot be cancelled" in first["error"] and "cannot be cancelled" in third["error"]
     assert second["confirmed"] is False and "still have to confirm" in second["note"]
+
+
+def test_an_order_that_staff_reopened_can_be_cancelled_again(live, site):
+    for _ in range(2):
+        site.orders[21]["status"] = "pending"
+        assert live.cancel("21", ANNA)["status"] == site.orders[21]["status"] == "cancelled"
+    assert "its status is cancelled" in live.cancel("21", ANNA)["error"]
+
+
+def test_so_can_one_that_an_import_reopened(shop):
+    export = "order,status,email\n1,{},a@x.pl".format
+    shop.load(export("pending"))
+    shop.cancel("1", "a@x.pl")
+    shop.load(export("cancelled"))
+    assert "open again" in shop.load(export("pending"))
+    assert shop.order("1", "a@x.pl")["status"] == "pending"
+    assert shop.inbox()["cancellations"] == []
+    shop.cancel("1", "a@x.pl")
+    assert len(shop.inbox()["cancellations"]) == 1
+
+
+def test_a_return_reaches_the_staff_again_after_they_closed_its_ticket(shop):
+    for _ in range(2):
+        number = shop.call("request_return", DEMO, order_id="ORD-123400", reason="")["ticket"]
+        assert [each["id"] for each in shop.inbox()["tickets"]] == [number]
+        shop.command("inbox", "--close", number)
+
+
+def test_an_order_that_was_sent_after_all_is_not_called_cancelled(shop):
+    shop.load("order,status,email\n1,pending,a@x.pl")
+    shop.cancel("1", "a@x.pl")
+    assert "but it was sent" in shop.load("order,status,email\n1,shipped,a@x.pl")
+    assert shop.order("1", "a@x.pl")["status"] == "shipped"
+    assert len(shop.inbox()["cancellations"]) == 1

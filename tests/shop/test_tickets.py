@@ -158,11 +158,8 @@ def test_a_second_message_does_not_ask_for_the_same_return_again(shop, assistant
 
     scripted, first = asks("a")
     scripted.resume(first.id, {first.pending[0].id: True})
-    shop.command("inbox", "--close", 1)
     _, second = asks("b")
-
-    assert (second.status, second.calls[0].outcome) == ("done", "ok")
-    assert shop.inbox()["tickets"] == []
+    assert second.status == "done" and "as ticket 1" in second.calls[0].result
 
 
 def test_the_owner_gets_a_signed_webhook(shop, webhook, monkeypatch):

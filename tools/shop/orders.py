@@ -62,7 +62,7 @@ def list_orders(config: RunnableConfig) -> dict[str, Any]:
     approver="user",
     check=orders.check_cancellation,
     describe=orders.describe_cancellation,
-    once="user",
+    once=True,  # between runs the order's status decides, since staff may reopen it
     exclusive=True,
     timeout=60,  # longer than the backend's own deadlines together
 )
@@ -113,7 +113,7 @@ def cancel_order(order_id: str, reason: Reason, config: RunnableConfig) -> dict[
     approver="user",
     check=orders.check_return,
     describe=orders.describe_return,
-    once="user",
+    once=True,
     timeout=60,
 )
 @tool(args_schema=ReturnArguments)
@@ -121,6 +121,6 @@ def request_return(order_id: str, reason: str, config: RunnableConfig) -> dict[s
     """Send back an order's unwanted or faulty goods. Only with its number."""
     _, order = orders.own_order(context(config), order_id)
     orders.refuse_unless_returnable(order)
-    summary = f"The customer asks to return order {order.number}. Reason: {reason or 'none given'}"
+    summary = orders.return_summary(order, reason)
     ticket = file_for(config, summary, kind="return", order_id=order.number)
     return {"order_id": order.number, "status": "return requested", "ticket": ticket["id"]}
