@@ -101,10 +101,14 @@ def _word_as_html(name: str, data: bytes) -> str:
     try:
         with zipfile.ZipFile(BytesIO(data)) as archive:
             parts = [part for part in archive.infolist() if "/media/" not in part.filename]
-        if sum(part.file_size for part in parts) > _WORD_XML_BYTES:
-            raise ShopError(f"{name} unpacks to over {_WORD_XML_BYTES // 10**6} MB, the limit.")
+            if sum(part.file_size for part in parts) > _WORD_XML_BYTES:
+                raise ShopError(f"{name} unpacks to over {_WORD_XML_BYTES // 10**6} MB, the limit.")
+            with zipfile.ZipFile(visible := BytesIO(), "w") as copy:
+                for part in parts:  # mammoth ignores the mark for hidden text
+                    xml = re.sub(rb"<w:vanish\s*/>", b"<w:strike/>", archive.read(part))
+                    copy.writestr(part.filename, xml)
         converted = mammoth.convert_to_html(
-            BytesIO(data),
+            visible,
             style_map="p[style-name='Title'] => h1:fresh",
             include_embedded_style_map=False,
             convert_image=lambda image: [],

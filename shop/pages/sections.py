@@ -21,9 +21,11 @@ _LEVELS = {f"h{n}": n for n in range(1, 7)} | {"summary": GUESSED, "dt": GUESSED
 _UNREAD = {"script", "style", "nav", "footer", "template", "noscript", "svg", "select", "title"}
 _BLOCKS = {"p", "div", "li", "tr", "br", "dd", "section", "article", "blockquote", "pre", "details"}
 _BLOCKS |= {"ul", "ol", "table", "hr", "header", "main", "aside", *_LEVELS}
+VOID = ("img", "br", "hr", "input", "link", "meta", "source", "wbr")
+_RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")  # or 12<sup>99</sup> would be 1299
 _SHORTCODE = re.compile(r"\[/?[a-z]+_\w+[^\[\]]*\]")
 _FRONT_MATTER = re.compile(r"\A---\n\w+:.*?\n---\n", re.S)
-_MARKDOWN = re.compile(r"(?m)^(?:===|---|\|)|\*\*|__|\]\(|</")
+_MARKDOWN = re.compile(r"(?m)^(?:===|---|\|)|\*\*|__|~~|\]\(|</")
 # Not "§ 3 ust. 2", which refers to a clause.
 _NUMBERED = re.compile(
     r"(?P<number>(?:§|(?i:art\.|artykuł|article|section|rozdział|paragraf)) ?(?:\d+[a-z]?|[IVX]+)\b"
@@ -49,10 +51,11 @@ class Line(NamedTuple):
 
 def of_text(text: str, source: str, title: str, *, markdown: bool) -> list[Section]:
     """Even a file that is called Markdown may be plain text, and the reverse."""
+    text = re.sub("(?m)^(#{1,6})\xa0", r"\1 ", text)  # a Mac types it after "#"
     if (markdown and _MARKDOWN.search(text)) or re.search("(?m)^#{1,6} ", text):
         from markdown_it import MarkdownIt
 
-        markup = MarkdownIt().enable("table").render(_FRONT_MATTER.sub("", text))
+        markup = MarkdownIt().enable(["table", "strikethrough"]).render(_FRONT_MATTER.sub("", text))
         return of_html(markup, source, title)
     return of_lines(text_lines(text), source, title)
 
@@ -166,6 +169,14 @@ def may_head(line: str) -> bool:
     return line.endswith("?") or (0 < len(line) <= 60 and not re.search(content, line))
 
 
+def _is_withdrawn(tag: str, attrs: dict[str, str | None]) -> bool:
+    """Struck out, or hidden for good. A folded answer has an id or a class, to be opened by."""
+    style = "".join((attrs.get("style") or "").lower().split())
+    hidden = "hidden" in attrs or "display:none" in style
+    struck = tag in ("del", "s", "strike") or "line-through" in style
+    return struck or (hidden and attrs.keys() <= {"hidden", "style"})
+
+
 class _Reader(HTMLParser):
     """The lines of a page. Those within <main> are also kept apart, to leave out a site's menus."""
 
@@ -173,15 +184,23 @@ class _Reader(HTMLParser):
         super().__init__()
         self.lines: list[Line] = []
         self.main: list[Line] = []
-        self._open = dict.fromkeys([*_UNREAD, "main", "b", "strong", "li", "tr"], 0)
+        self._open = dict.fromkeys([*_UNREAD, "main", "b", "strong", "li", "tr", "sup"], 0)
         self._parts: list[str] = []
         self._level = 0
         self._all_bold = True
         self._centred = False
         self._link = ""
+        self._withdrawn, self._depth = "", 0
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        if self._withdrawn == "p" and tag in _BLOCKS and tag != "br":  # it needs no end tag
+            self._depth = 0
+        if self._depth:
+            self._depth += tag == self._withdrawn
+        elif tag not in VOID and _is_withdrawn(tag, dict(attrs)):
+            self._withdrawn, self._depth = tag, 1
         if tag in _BLOCKS:
+            self._open["sup"] = 0
             self._break(tag)
             self._centred = tag == "p" and any("center" in (value or "") for _, value in attrs)
             self._level = 0 if tag == "dd" else _LEVELS.get(tag, self._level)
@@ -193,6 +212,8 @@ class _Reader(HTMLParser):
             self._open[tag] = 1 if tag in ("li", "tr") else self._open[tag] + 1
 
     def handle_endtag(self, tag: str) -> None:
+        if self._depth:
+            self._depth -= tag == self._withdrawn
         if tag in _BLOCKS:
             self._break(tag)
         if tag in _LEVELS:
@@ -206,8 +227,8 @@ class _Reader(HTMLParser):
                 self._open[closed] -= 1
 
     def handle_data(self, data: str) -> None:
-        if not any(self._open[tag] for tag in _UNREAD):
-            self._parts.append(data)
+        if not self._depth and not any(self._open[tag] for tag in _UNREAD):
+            self._parts.append(data.translate(_RAISED) if self._open["sup"] else data)
             if data.strip(" \n:\xa0") and not (self._open["b"] or self._open["strong"]):
                 self._all_bold = False
 

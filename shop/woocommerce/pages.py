@@ -7,7 +7,7 @@ from itertools import islice
 from urllib.parse import unquote
 
 from shop.backend import Page
-from shop.pages.sections import PAGE_BYTES, Section, of_html
+from shop.pages.sections import PAGE_BYTES, VOID, Section, of_html
 from shop.text import words
 from shop.woocommerce.api import PAGE_SIZE, Api
 from shop.woocommerce.replies import Post, text
@@ -30,8 +30,7 @@ _AROUND = frozenset(
 )
 # What WooCommerce's shortcodes and blocks render. Their prices would be as old as the last sync.
 _PRODUCTS = ("woocommerce", "wp-block-woocommerce-", "wc-block-")
-_STRUCK = ("del", "s", "strike")
-_VOID = ("img", "br", "hr", "input", "link", "meta", "source")
+_OWNERS_TEXT = ("woocommerce-info", "woocommerce-message", "wp-block-woocommerce-accordion")
 
 
 def listed(api: Api, kind: str) -> list[Page]:
@@ -73,8 +72,12 @@ def _is_policy(post: Post) -> bool:
     return False
 
 
+def _lists_products(css_class: str) -> bool:
+    return css_class.startswith(_PRODUCTS) and not css_class.startswith(_OWNERS_TEXT)
+
+
 class _WithoutProducts(HTMLParser):
-    """Copies markup, except product lists and what is struck out."""
+    """Copies markup, except product lists."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -92,7 +95,7 @@ class _WithoutProducts(HTMLParser):
         classes = (dict(attrs).get("class") or "").split()
         if self._depth:
             self._depth += tag == self._skipped
-        elif tag in _STRUCK or (tag not in _VOID and any(c.startswith(_PRODUCTS) for c in classes)):
+        elif tag not in VOID and any(map(_lists_products, classes)):
             self._skipped, self._depth = tag, 1
         else:
             self._kept.append(self.get_starttag_text() or "")

@@ -8,6 +8,7 @@ from decimal import Decimal
 from shop.backend import Family
 from shop.importing.values import plain_text
 from shop.schema import Product
+from shop.text import words
 from shop.woocommerce.facts import Facts
 from shop.woocommerce.replies import Item, Listing, Term
 
@@ -43,7 +44,7 @@ class Storefront:
         if item.type == "variable":  # its own price is only the lowest of theirs
             product.price = product.sale_price = None
             product.available = bool(variations) and item.stock_status != "outofstock"
-        variants = [self._variant(each, product) for each in variations]
+        variants = self._variants(item, variations, product)
         if variants:
             product.before_tax = any(variant.before_tax for variant in variants)
         pooled = frozenset(key_of(each.id) for each in variations if each.manage_stock == "parent")
@@ -56,7 +57,7 @@ class Storefront:
         parent, parts = group.product, []
         for item, variations in members:
             if not (member := self._product(item)).hidden:
-                parts += [self._variant(each, member) for each in variations] or [member]
+                parts += self._variants(item, variations, member) or [member]
         variants = [
             # With no count, since so many kettles and so many mugs do not add up to so many sets.
             replace(part, key=f"{parent.key}/{part.key}", parent_key=parent.key, quantity=None)
@@ -65,6 +66,20 @@ class Storefront:
         net = any(part.before_tax for part in parts)
         parent = replace(parent, price=None, sale_price=None, available=False, before_tax=net)
         return Family(parent, variants)
+
+    def _variants(self, item: Item, variations: list[Item], parent: Product) -> list[Product]:
+        offered = {each.name: each.options for each in item.attributes if each.variation}
+        spelt = {(name, *words(option)) for name, options in offered.items() for option in options}
+        chosen = [_attributes(each) for each in variations]
+        # Where no variation fits the list, it is spelt another way, as by a translation plugin.
+        listed = {name for own in chosen for name in own if (name, *words(own[name])) in spelt}
+        variants = [self._variant(each, parent) for each in variations]
+        for variant, own in zip(variants, chosen, strict=True):
+            # A variation outlives an option that the owner removed, but nobody can choose it.
+            variant.hidden |= any((n, *words(own[n])) not in spelt for n in listed & own.keys())
+            any_of = (option for name in offered if name not in own for option in offered[name])
+            variant.options = " ".join(filter(None, (variant.options, *any_of)))  # "Any size"
+        return variants
 
     def _variant(self, item: Item, parent: Product) -> Product:
         variant = self._product(item)

@@ -130,3 +130,36 @@ def test_a_document_that_cannot_be_read_is_named_and_changes_nothing(shop, name)
     result = shop.command("import-policies", *files)
     assert result.exit_code == 1 and name in result.output and why in result.output
     assert shop.policies("returns")[0]["source"] == "returns.md"
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.html", "<p>Courier <del>19</del> <s><s>18</s> 17</s> 15 zł.</p>"),
+        ("a.html", '<p>Courier <span style="text-decoration: line-through">19</span> 15 zł.'),
+        ("a.html", '<div style="display: none"><div>Code</div> X.</div><p>Courier 15 zł.</p>'),
+        ("a.html", "<p hidden>Code<br>X.<p>Courier <img hidden>15 zł."),
+        ("a.html", '<div class="answer" hidden>Courier 15 zł.</div>'),
+        ("a.md", "Courier ~~19~~ 15 zł."),
+        ("a.md", "#\xa0Delivery\nCourier 15 zł."),
+    ],
+)
+def test_only_what_a_reader_of_the_page_takes_as_said(name, text):
+    assert [each.text for each in documents.read(name, text.encode())] == ["Courier 15 zł."]
+
+
+def test_nor_is_struck_or_hidden_text_read_in_word():
+    document, file = docx.Document(), BytesIO()
+    Image.new("L", (1, 1)).save(picture := BytesIO(), "PNG")
+    document.add_picture(picture)
+    line = document.add_paragraph("Courier ")
+    line.add_run("19 zł ").font.strike = True
+    line.add_run("(we pay 9) ").font.hidden = True
+    line.add_run("15 zł.")
+    document.save(file)
+    assert [each.text for each in documents.read("a.docx", file.getvalue())] == ["Courier 15 zł."]
+
+
+def test_raised_digits_do_not_join_the_number():
+    [section] = documents.read("a.html", "<p>12<sup>99</sup> zł, from 8<sup>00</sup>.".encode())
+    assert section.text == "12⁹⁹ zł, from 8⁰⁰."

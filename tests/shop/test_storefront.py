@@ -226,3 +226,26 @@ def test_delivery_costs_come_from_the_shipping_zones(shop, site):
         "Koszty dostawy: Niemcy": ["DHL: 49,50 zł."],
         "Koszty dostawy: pozostałe miejsca": ["UPS: 99,00 zł netto."],
     }
+
+
+def test_variations_are_those_that_the_page_lets_a_visitor_choose(shop, site):
+    def choice(name, *options):
+        return {"name": name, "options": options, "visible": True, "variation": True}
+
+    def colour(number, name, price):
+        return variation(number, name, price, attributes=[{"name": "Kolor", "option": name}])
+
+    choices = [choice("Kolor", "Biały", "Czarny"), choice("Rozmiar", "S", "M")]
+    add(site, product(70, "Sweter", "10", type="variable", attributes=choices))
+    site.variations[70] = [colour(71, "biały", "90"), colour(72, "Czarny", "99")]
+    site.variations[70].append(colour(73, "Zielony", "10"))
+    found = connected(shop, site).product("sweter")
+    assert (found["price_from"], found["price_to"]) == ("90.00", "99.00")
+    assert shop.price("sweter czarny M") == "99.00"
+
+
+def test_the_owners_words_in_woocommerces_boxes_are_read(shop, site):
+    site.pages[1]["content"]["rendered"] = """<div class="woocommerce-info">Zwrot: 7 zł.</div>
+        <div class="wp-block-woocommerce-accordion-group"><p>Masz 30 dni.</p></div>"""
+    [section] = connected(shop, site).policies("zwrot")
+    assert section["text"] == "Zwrot: 7 zł.\nMasz 30 dni."
