@@ -12,7 +12,8 @@ from shop.text import one_line, shorten
 ABOUT_A_SALE = re.compile(r"\b(promo\w*|rabat\w*|znizk\w+|wyprzed\w+|discount\w*|sale|special)\b")
 _CHANGES_A_PRICE = re.compile(
     r"\b(surcharge|upcharge|supplement|extra|additional|adjust\w+|modifier|difference|fees?|deposit"
-    r"|reduction|doplat\w+|kaucj\w+|obnizk\w+|przecen\w+|aufpreis)\b"
+    r"|reduction|doplat\w+|kaucj\w+|obnizk\w+|przecen\w+|aufpreis|markdown|(percent|amount) off)\b"
+    r"|^(offer|clearance)$"
 )
 _A_PRICE = re.compile(r"\b(prices?|cen[ay]|\w*preis|prix|prezzo|precio)\b")
 _OF_VARIANTS = re.compile(r"\b(variants?|variations?|options?|warian\w+|opcj\w+|kombinacj\w+)\b")

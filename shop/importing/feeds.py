@@ -1,6 +1,7 @@
 """Google Merchant and Ceneo XML feeds as rows, one for each item."""
 
 import re
+from codecs import BOM_UTF8
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from dataclasses import replace
@@ -59,7 +60,7 @@ def _elements(path: Path, tags: tuple[str, ...]) -> Generator[Element, None, Non
     try:
         with path.open("rb") as file:
             start = file.read(1000)  # PHP often prints a blank line first, which XML forbids
-            file.seek(len(start) - len(start.lstrip()))
+            file.seek(len(start) - len(start.removeprefix(BOM_UTF8).lstrip()))
             # Expat loads no outside entity, and stops entities that multiply.
             for event, element in iterparse(file, ("start", "end")):
                 if event == "start":

@@ -161,3 +161,8 @@ def test_a_feed_that_stays_broken_for_a_day_gives_no_price(shop, web, monkeypatc
     web.pages["/s3cret?key=s3cret"] = offers(Cup=5)
     shop.command("sync")
     assert facts(shop.product("cup")) == ("5.00", True, None)
+
+
+def test_a_feed_after_a_byte_order_mark_and_a_blank_line(shop):
+    shop.load("\ufeff\n" + CENEO.format("utf-8"))
+    assert shop.price("słuchawki") == "1299.00"

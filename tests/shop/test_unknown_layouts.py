@@ -10,6 +10,8 @@ import pytest
         ("Dopłata netto", "5,00"),
         ("Promocja", "-10% do końca roku"),
         ("Variant price", "35"),
+        ("% off", "15"),
+        ("Clearance", "19"),
     ],
 )
 def test_an_unread_column_that_may_change_a_price(shop, header, cell):
