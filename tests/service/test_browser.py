@@ -73,7 +73,8 @@ def test_text_stays_text_and_only_a_cards_web_address_is_a_link(url, new_page):
     say(page, MARKUP)
     say(page, "price javascript:alert(1) price https://shop.example/lamp")
 
-    expect(bubbles(page).nth(1)).to_contain_text(f"You said: {MARKUP}")
+    expect(bubbles(page).first).to_contain_text(MARKUP)
+    expect(bubbles(page).nth(1)).to_contain_text('"alert(1)"> x here (http://127.0.0.1/seen)')
     expect(page.get_by_role("article")).to_have_count(2)
     expect(page.get_by_role("link")).to_have_attribute("href", "https://shop.example/lamp")
     expect(page.locator("img")).to_have_count(0)
