@@ -107,6 +107,18 @@ def describe_cancellation(caller: Caller, arguments: dict[str, Any]) -> str:
     return confirm_cancellation(caller, order, arguments["reason"])
 
 
+def may_cancel_again(caller: Caller, arguments: dict[str, Any]) -> bool:
+    """Staff may have reopened the order. If not, the customer hears how it stands now."""
+    check_cancellation(caller, arguments)
+    return cancels_at_once(own_order(caller, arguments["order_id"])[1])
+
+
+def may_return_again(caller: Caller, arguments: dict[str, Any]) -> bool:
+    """Staff may have closed the first request."""
+    check_return(caller, arguments)
+    return True
+
+
 def check_return(caller: Caller, arguments: dict[str, Any]) -> None:
     _, order = own_order(caller, arguments["order_id"])
     refuse_unless_returnable(order)

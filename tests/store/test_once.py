@@ -127,3 +127,16 @@ def test_a_caller_with_no_user_id_is_refused(bank):
     """Else one customer would be given another's result."""
     made = desk(bank.record, None).call("refund", {"order": "A1"}, context={"user_id": 7})
     assert (made.outcome, bank.effects) == ("refused", [])
+
+
+def test_a_call_whose_effect_was_undone_takes_effect_once_more(any_store, bank):
+    reopened = []
+    agent = desk(
+        lambda o: (reopened.clear(), bank.record(o)), any_store, undone=lambda *_: bool(reopened)
+    )
+    for times in (1, 2, 3):
+        with ThreadPoolExecutor(4) as pool:
+            made = pool.map(lambda _: agent.call("refund", {"order": "A1"}, context=ANN), range(4))
+            assert {each.outcome for each in made} == {"ok"}
+        assert len(bank.effects) == times
+        reopened.append(True)

@@ -62,7 +62,8 @@ def list_orders(config: RunnableConfig) -> dict[str, Any]:
     approver="user",
     check=orders.check_cancellation,
     describe=orders.describe_cancellation,
-    once=True,  # between runs the order's status decides, since staff may reopen it
+    once="user",
+    undone=orders.may_cancel_again,
     exclusive=True,
     timeout=60,  # longer than the backend's own deadlines together
 )
@@ -113,7 +114,8 @@ def cancel_order(order_id: str, reason: Reason, config: RunnableConfig) -> dict[
     approver="user",
     check=orders.check_return,
     describe=orders.describe_return,
-    once=True,
+    once="user",
+    undone=orders.may_return_again,
     timeout=60,
 )
 @tool(args_schema=ReturnArguments)

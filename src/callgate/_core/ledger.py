@@ -46,6 +46,8 @@ class SavedCall:
     """The arguments before a reviewer's edit."""
     once_key: str | None = None
     """Under `once="user"`, stands for the user, the tool and the arguments. Saving claims it."""
+    undone: int = 0
+    """How many of its twins took effect and were undone. The gate counts them anew each time."""
     outcome: Outcome = "queued"
     result: Result | None = None
     seconds: float = 0.0

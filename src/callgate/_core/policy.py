@@ -65,6 +65,7 @@ class Policy:
     check: Rule[object] | None = None
     describe: Rule[str] | None = None
     once: bool | Literal["user"] = False
+    undone: Rule[bool] | None = None
     exclusive: bool = False
     timeout: float = 30
     retries: int = 2
@@ -75,7 +76,7 @@ class Policy:
                 raise UsageError(f"policy({name}=...) must be True or False.")
         if not isinstance(self.once, bool | None) and self.once != "user":
             raise UsageError('policy(once=...) must be True or False, or "user".')
-        for name in ("authorize", "check", "describe"):
+        for name in ("authorize", "check", "describe", "undone"):
             if getattr(self, name) is not None and not callable(getattr(self, name)):
                 raise UsageError(f"policy({name}=...) must be a function of (context, arguments).")
         if not isinstance(self.approval, bool | None) and not callable(self.approval):
@@ -117,6 +118,7 @@ def policy(
     check: Rule[object] | None = _UNCHANGED,
     describe: Rule[str] | None = _UNCHANGED,
     once: bool | Literal["user"] = _UNCHANGED,
+    undone: Rule[bool] | None = _UNCHANGED,
     exclusive: bool = _UNCHANGED,
     timeout: float = _UNCHANGED,
     retries: int = _UNCHANGED,
@@ -135,6 +137,8 @@ def policy(
         describe: Gives the sentence that a person confirms.
         once: The same arguments take effect once: in one run (True), or for one user in all the
             runs of a store ("user"). Default False.
+        undone: Under `once="user"`, `True` says that an earlier success has been undone since, so
+            that its twin is a new call. It may raise `ToolError` to refuse the twin.
         exclusive: The tool never runs beside another call of its run. Default False.
         timeout: Seconds for one attempt. Default 30.
         retries: Further attempts after a retryable failure. Default 2.

@@ -4,7 +4,7 @@ import time
 from collections.abc import Mapping
 from dataclasses import replace
 
-from callgate._core.arguments import InvalidArgumentsError, as_json_object
+from callgate._core.arguments import as_json_object
 from callgate._core.ledger import SavedCall, SavedRun
 from callgate._core.records import Approve, Decision, Decline
 from callgate._core.results import failure
@@ -68,7 +68,7 @@ async def decide(
 async def _has_twin(gate: Gate, call: SavedCall, facts: CallContext) -> bool:
     try:
         return await gate.settle_twin(call, facts)
-    except InvalidArgumentsError:  # the tool has changed, and `admit` will say so
+    except Exception:  # the tool has changed or its rule refuses, and `admit` will say so
         return False
 
 

@@ -102,7 +102,7 @@ class Gate:
         with _refusing(call, facts):
             gated = self.look_up(call)
             _rule_out_repeats(gated, call, facts)
-            if gated.policy.check and not await self.settle_twin(call, facts):
+            if not await self.settle_twin(call, facts) and gated.policy.check:
                 await _ask(gated.policy.check, facts, await _validated(gated, call), gated.policy)
 
     async def describe_again(self, call: SavedCall, facts: CallContext) -> None:
@@ -120,16 +120,25 @@ class Gate:
         """
         if self.policy(call).once != "user" or call.child:
             return False
-        key = self.once_key(call, facts.context)
-        while (first := await facts.claimant(key)) and first.outcome == "running":
-            if (first.deadline or 0) + 1 < time.time():
-                break
-            await asyncio.sleep(_POLL_SECONDS)
+        first = await self._latest_twin(call, facts)
         if first is None or not first.may_have_acted:
             return False
         done = first.result if first.outcome == "ok" else None
         call.end(as_twin(done) if done else refusal("OUTCOME_UNKNOWN", _IN_DOUBT))
         return True
+
+    async def _latest_twin(self, call: SavedCall, facts: CallContext) -> SavedCall | None:
+        """Each success that was undone leaves its claim, and the next call takes a new key."""
+        gated, call.undone = self.look_up(call), 0
+        first = await _over(self.once_key(call, facts.context), facts)
+        while first and first.outcome == "ok" and (undone := gated.policy.undone):
+            call.undone += 1
+            if not (later := await _over(self.once_key(call, facts.context), facts)):
+                if await _ask(undone, facts, await _validated(gated, call), gated.policy) is True:
+                    return None
+                break
+            first = later
+        return first
 
     async def _rule_out_waiting_twin(self, call: SavedCall, facts: CallContext) -> None:
         key = self.once_key(call, facts.context)
@@ -138,9 +147,8 @@ class Gate:
         call.once_key = key
 
     def once_key(self, call: SavedCall, context: Context) -> str:
-        return once_prefix(user_of(context) or self.nobody) + self.look_up(call).digest(
-            call.arguments
-        )
+        digest = self.look_up(call).digest(call.arguments, call.undone)
+        return once_prefix(user_of(context) or self.nobody) + digest
 
     def find_twin(self, call: SavedCall, facts: CallContext) -> str | None:
         """Under `once`, the earlier call with the same arguments, unless it came to nothing."""
@@ -166,6 +174,15 @@ class Gate:
         if (gated := self.tool_of(call)) is None:
             raise _RefusedError("UNKNOWN_TOOL", unknown_tool(call.name, self.tools).message)
         return gated
+
+
+async def _over(once_key: str, facts: CallContext) -> SavedCall | None:
+    """The call that has this key, once it is no longer running or has run out of time."""
+    while (first := await facts.claimant(once_key)) and first.outcome == "running":
+        if (first.deadline or 0) + 1 < time.time():
+            break
+        await asyncio.sleep(_POLL_SECONDS)
+    return first
 
 
 def _obey_tool_choice(call: SavedCall, facts: CallContext) -> None:

@@ -66,10 +66,12 @@ class GatedTool:
         arguments: Json = pinned(call.arguments, call.shown, self.complete(call.arguments))
         return arguments
 
-    def digest(self, arguments: Json) -> str:
+    def digest(self, arguments: Json, undone: int = 0) -> str:
         """The same for calls from which the tool gets the same values, however they are spelt."""
         agreed = identity(arguments, self.complete(arguments), self.complete(arguments))
-        return hashlib.sha256(json.dumps([self.tool.name, agreed]).encode()).hexdigest()[:32]
+        return hashlib.sha256(json.dumps([self.tool.name, agreed, undone]).encode()).hexdigest()[
+            :32
+        ]
 
     def same(self, first: Json, second: Json) -> bool:
         try:

@@ -204,7 +204,7 @@ class Round:
                 return await self._execute(call, callbacks)
             except AlreadyClaimedError:  # its twin in another run won the race
                 call.outcome, call.attempts, call.once_key, call.child = "queued", 0, None, None
-                await self._gate.settle_twin(call, self._facts())
+                await self._gate.check_again(call, self._facts())
         return None
 
     def _blockers(self, call: SavedCall) -> list[SavedCall]:
