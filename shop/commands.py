@@ -18,7 +18,7 @@ from shop import following, indexing, notices, schema, sync
 from shop.database import ShopError, reading, writing
 from shop.download import is_address
 from shop.importing import followed
-from shop.inbox import as_text, cancellations_of, close_tickets, tickets_of
+from shop.inbox import as_text, cancellations_of, close_tickets, closed_tickets, tickets_of
 from shop.pages import documents, library
 from shop.text import one_line, shorten
 
@@ -112,8 +112,9 @@ def import_files(
 def inbox(
     close: Annotated[
         list[int] | None,
-        typer.Option(min=1, max=2**31 - 1, metavar="TICKET", help="Delete a finished ticket."),
+        typer.Option(min=1, max=2**31 - 1, metavar="TICKET", help="Close a finished ticket."),
     ] = None,
+    closed: Annotated[bool, typer.Option("--closed", help="List the closed tickets.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """List the tickets, and the orders that customers cancelled here."""
@@ -121,6 +122,8 @@ def inbox(
         close_tickets(close)
     with reading() as db:
         found = {"tickets": tickets_of(db), "cancellations": cancellations_of(db)}
+        if closed:
+            found = {"tickets": closed_tickets(db), "cancellations": []}
         unsent = db.scalar(sa.select(sa.func.count()).select_from(schema.notices))
     if as_json:
         typer.echo(json.dumps(found, indent=2, ensure_ascii=False, default="{:%FT%TZ}".format))
@@ -128,7 +131,7 @@ def inbox(
     for row in found["tickets"] + found["cancellations"]:
         typer.echo(as_text(row))
     if not any(found.values()):
-        typer.echo("The inbox is empty.")
+        typer.echo("No ticket is closed." if closed else "The inbox is empty.")
     if unsent:
         typer.echo(f"Notices not sent yet: {unsent}. `notify` tries them now.")
 

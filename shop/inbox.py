@@ -4,15 +4,24 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from shop.database import ShopError, reading, writing
+from shop.database import ShopError, reading, utc_now, writing
 from shop.schema import cancellations, notices, orders, tickets
+
+IS_OPEN = tickets.c.closed_at.is_(None)
+_SHOWN = [column for column in tickets.c if column.name not in ("call_key", "origin")]
 
 
 def tickets_of(
     db: sa.Connection, *which: sa.ColumnElement[bool], start: int = 0, limit: int | None = None
 ) -> list[dict[str, Any]]:
-    columns = [column for column in tickets.c if column.name not in ("call_key", "origin")]
-    query = sa.select(*columns).where(*which).order_by(tickets.c.id).offset(start).limit(limit)
+    """The open ones."""
+    columns = [column for column in _SHOWN if column.name != "closed_at"]
+    query = sa.select(*columns).where(IS_OPEN, *which).order_by(tickets.c.id)
+    return list(map(dict, db.execute(query.offset(start).limit(limit)).mappings()))
+
+
+def closed_tickets(db: sa.Connection) -> list[dict[str, Any]]:
+    query = sa.select(*_SHOWN).where(~IS_OPEN).order_by(tickets.c.id)
     return list(map(dict, db.execute(query).mappings()))
 
 
@@ -39,15 +48,21 @@ def page(start: int, limit: int | None) -> tuple[list[dict[str, Any]], list[dict
         found = tickets_of(db, start=start, limit=limit)
         if len(found) == limit:
             return found, []
-        start = max(0, start - (db.scalar(sa.select(sa.func.count(tickets.c.id))) or 0))
+        start = max(
+            0, start - (db.scalar(sa.select(sa.func.count(tickets.c.id)).where(IS_OPEN)) or 0)
+        )
         return found, cancellations_of(db)[start:][: limit and limit - len(found)]
 
 
 def close_tickets(numbers: list[int]) -> None:
+    """Closing one again changes nothing. Its key goes, so that the same request opens a new one."""
+    closed = {"closed_at": sa.func.coalesce(tickets.c.closed_at, utc_now()), "call_key": None}
     with writing() as db:
         for number in set(numbers):
-            if not delete(db, tickets.c.id == number):
+            this = tickets.update().where(tickets.c.id == number)
+            if not db.execute(this.values(origin=None, **closed)).rowcount:
                 raise ShopError(f"There is no ticket {number}. Nothing was closed.")
+            db.execute(notices.delete().where(notices.c.ticket == number))
 
 
 def delete(db: sa.Connection, *which: sa.ColumnElement[bool]) -> int:
@@ -70,4 +85,6 @@ def as_text(row: dict[str, Any]) -> str:
     if row["run_id"]:
         within = f"Conversation {row['conversation']}, run" if row["conversation"] else "Run"
         lines.append(f"{within} {row['run_id']}")
+    if row.get("closed_at"):
+        lines.append(f"Closed {row['closed_at']:%F %R} UTC")
     return "\n  ".join(lines)

@@ -6,7 +6,7 @@ from decimal import Decimal
 
 import sqlalchemy as sa
 
-REVISION = "shop_0005"
+REVISION = "shop_0006"
 VERSION_TABLE = "shop_alembic_version"  # the run store may share the database
 
 
@@ -169,7 +169,8 @@ tickets = sa.Table(
     sa.Column("conversation", sa.Text),
     sa.Column("run_id", sa.Text),
     sa.Column("origin", sa.Text),  # the service's digest of a guest's address and the day
-    sqlite_autoincrement=True,  # a closed ticket's number is not used again
+    sa.Column("closed_at", sa.DateTime),
+    sqlite_autoincrement=True,  # a forgotten ticket's number is not used again
 )
 
 # What the owner has yet to be told of: a ticket or a cancellation, once for each channel.

@@ -141,8 +141,8 @@ SITE = Site(
     found=knowledge.found,
     knowledge=knowledge.ShopKnowledge(),
     never_forgotten={
-        "en": "Their open tickets are deleted too. Orders and their cancellations stay.",
-        "pl": "Otwarte zgłoszenia też zostaną usunięte. Zamówienia i ich anulowania zostają.",
+        "en": "Their tickets are deleted too. Orders and their cancellations stay.",
+        "pl": "Zgłoszenia też zostaną usunięte. Zamówienia i ich anulowania zostają.",
     },
     identify=identify,
     adopt=adopt_tickets,

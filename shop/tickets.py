@@ -50,12 +50,12 @@ def forget_tickets(
 ) -> str | None:
     """An `on_forget` hook. Returns what it deleted and what it kept, for the report.
 
-    Closing a ticket deletes it, so each one here is open work, which age alone never deletes.
+    Age alone never deletes open work. A closed ticket's age counts from its closing.
     """
     if user is None and conversation is None and before is None:
         return None
     with reading() as db:
-        found, waiting = inbox.tickets_of(db), inbox.cancellations_of(db)
+        found, waiting = inbox.tickets_of(db) + inbox.closed_tickets(db), inbox.cancellations_of(db)
     if user is not None:
         found = [ticket for ticket in found if _belongs_to(ticket, str(user))]
         waiting = [row for row in waiting if row["customer"] == customer(str(user))]
@@ -64,15 +64,21 @@ def forget_tickets(
     if before is not None:
         moment = before if isinstance(before, datetime) else datetime.combine(before, time())
         moment = moment.astimezone(UTC).replace(tzinfo=None)
-        found = [ticket for ticket in found if ticket["created_at"] < moment]
+        found = [
+            ticket for ticket in found if ticket.get("closed_at", ticket["created_at"]) < moment
+        ]
         waiting = [row for row in waiting if row["created_at"] < moment]
-    report = [f"{'Kept' if before else 'Deleted'} {_count(found, 'open ticket')}."] if found else []
+    closed = [ticket for ticket in found if "closed_at" in ticket]
+    still_open = [ticket for ticket in found if "closed_at" not in ticket]
+    report = [f"Deleted {_count(closed, 'closed ticket')}."] if closed else []
+    if still_open:
+        report.append(f"{'Kept' if before else 'Deleted'} {_count(still_open, 'open ticket')}.")
     if waiting:
         report.append(f"Kept {_count(waiting, 'cancellation')} that the shop has to carry out.")
-    if before is None:
-        with writing() as db:
-            inbox.delete(db, tickets.c.id.in_([ticket["id"] for ticket in found]))
-        report.append(erase_deleted() or "")  # also with none found: an earlier try may have failed
+    with writing() as db:
+        for ticket in closed if before else found:
+            inbox.delete(db, tickets.c.id == ticket["id"])
+    report.append(erase_deleted() or "")  # also with none found: an earlier try may have failed
     return " ".join(report).strip() or None
 
 
@@ -94,7 +100,7 @@ def _count(rows: list[Any], noun: str) -> str:
 def _refuse_flood(db: sa.Connection, who: str | None, origin: str | None) -> None:
     t = tickets.c
     sender = t.origin == origin if origin else t.customer == who if who else sa.false()
-    recent = t.kind == "hand_off", t.created_at > utc_now() - timedelta(days=1)
+    recent = inbox.IS_OPEN, t.kind == "hand_off", t.created_at > utc_now() - timedelta(days=1)
     if (db.scalar(sa.select(sa.func.count(t.id)).where(sender, *recent)) or 0) >= HAND_OFFS_A_DAY:
         raise ShopError("No ticket was filed: too many of today's are still open. Try tomorrow.")
 

@@ -140,6 +140,27 @@ def test_forgetting_by_age_keeps_open_work_and_counts_it(any_shop):
     assert [len(found) for found in any_shop.inbox().values()] == [1, 1]
 
 
+def test_a_closed_ticket_is_kept_until_it_is_forgotten(any_shop):
+    for user in (DEMO, "anna@example.com"):
+        any_shop.call("hand_off", user, summary="Broken box")
+
+    def closed():
+        listed = json.loads(any_shop.command("inbox", "--closed", "--json").stdout)
+        return [(ticket["id"], ticket["summary"]) for ticket in listed["tickets"]]
+
+    for number in (1, 1, 2):
+        SITE.close(f"ticket:{number}")
+    any_shop.call("hand_off", DEMO, summary="Still broken")
+    any_shop.command("forget", "--before", "2020-01-01", "--yes")
+    assert closed() == [(1, "Broken box"), (2, "Broken box")]
+    assert [item.id for item in SITE.inbox()] == ["ticket:3"]
+
+    any_shop.command("forget", "--user", "anna@example.com", "--yes")
+    assert closed() == [(1, "Broken box")]
+    report = any_shop.command("forget", "--before", "2099-01-01", "--yes").stdout
+    assert "Deleted 1 closed ticket. Kept 1 open ticket." in report and closed() == []
+
+
 def test_a_forget_that_fails_says_what_is_left_and_a_repeat_finishes(shop, assistant, monkeypatch):
     hands_off(assistant, DEMO, "a", summary="Broken box")
     with monkeypatch.context() as broken:
