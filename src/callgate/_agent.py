@@ -231,13 +231,18 @@ class Agent(Settings):
     ) -> Forgotten:
         which: dict[str, Any] = {"conversation": conversation, "user": user, "before": before}
         forget = self.store.forget if self.store else self._memory.forget
+        store, said = self.store or getattr(self._memory, "store", None), []
         try:
+            # First, since a repeat could not find the guests once their conversations are gone.
+            if store and self.on_forget and isinstance(user, str) and "@" in user:
+                for guest in await in_thread(partial(store._guests, self.name, user, conversation)):
+                    said.append(await self._tell_tools(which | guest, ""))
             forgotten = await in_thread(partial(forget, agent=self.name, keep=keep, **which))
         except StoreError:  # what the tools keep can go all the same
             await self._tell_tools(which, "")
             raise
-        said = await self._tell_tools(which, f"Deleted the runs ({forgotten}). ")
-        forgotten.notes += (said,) if isinstance(said, str) else ()
+        said.append(await self._tell_tools(which, f"Deleted the runs ({forgotten}). "))
+        forgotten.notes += tuple(each for each in said if isinstance(each, str))
         return forgotten
 
     async def _tell_tools(self, which: dict[str, Any], done: str) -> object:

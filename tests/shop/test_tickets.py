@@ -130,6 +130,17 @@ def test_forget_covers_a_customers_tickets_however_the_address_is_spelt(any_shop
     assert not any(b"aneta" in file.read_bytes() for file in any_shop.folder.glob("*.db*"))
 
 
+def test_forgetting_an_address_takes_a_guest_who_wrote_it_and_their_ticket(any_shop, assistant):
+    for guest, text in (("guest-1", "I am Ola@x.pl."), ("guest-2", "I am jola@x.pl")):
+        model = ScriptedModel([call("hand_off", summary=text), "Done"])
+        assistant.replace(model=model).run(text, context={"user": guest}, conversation="a")
+
+    assert assistant.forget(user="@x.pl") == 0
+    assert assistant.forget(user="ola@x.pl") == 1
+
+    assert [ticket["user"] for ticket in any_shop.inbox()["tickets"]] == ["guest-2"]
+
+
 def test_forgetting_by_age_keeps_open_work_and_counts_it(any_shop):
     any_shop.call("request_return", DEMO, order_id="ORD-123400", reason="Paid, nothing refunded")
     any_shop.cancel("ORD-123456", DEMO)

@@ -9,7 +9,7 @@ from pydantic import Base64Bytes, BaseModel, Field, StrictBool, StringConstraint
 from starlette.requests import Request
 from starlette.routing import Route
 
-from callgate._seams import Context, Conversation
+from callgate._seams import Context
 from callgate._service import accounts, inbox
 from callgate._service.bodies import Id, read, read_query
 from callgate._service.refusals import RefusedError
@@ -96,7 +96,7 @@ class Owner:
 
     async def before_forgetting(self) -> object:
         user, site = read_query(self._request, Customer).user, self._service.site
-        guests = await self._guests(user)
+        guests = await self._ask(self._record.overview.of_guests_with, user)
         names = {accounts.folded(user), *(each.user for each in guests)}
         items = [i for i in await inbox.everything(site) if accounts.folded(i.user) in names]
         return {
@@ -106,12 +106,9 @@ class Owner:
         }
 
     async def forget(self) -> object:
-        user, agent = (await read(self._request, Customer)).user, self._service.agent
-        guests = await self._guests(user)
-        reports = [await agent.aforget(user=user)]
-        reports += [await agent.aforget(user=each.user, conversation=each.name) for each in guests]
-        notes = [note for report in reports for note in report.notes]
-        return {"runs": sum(reports)} | ({"notes": notes} if notes else {})
+        user = (await read(self._request, Customer)).user
+        gone = await self._service.agent.aforget(user=user)
+        return {"runs": int(gone)} | ({"notes": gone.notes} if gone.notes else {})
 
     async def documents(self) -> object:
         found = await call_hook(self._knowledge.documents, self._language)
@@ -147,11 +144,6 @@ class Owner:
         if (name := accounts.folded(name)) in self._request.state.staff_names:
             raise RefusedError(400, "own_account")
         return name
-
-    async def _guests(self, user: str) -> list[Conversation]:
-        if not accounts.is_address(address := accounts.folded(user)):
-            return []
-        return await self._ask(self._record.overview.of_guests_with, address)
 
     async def _unanswered(self, since: float) -> list[dict[str, Any]]:
         """The messages whose last search found nothing, the most frequent first."""

@@ -83,23 +83,9 @@ class Overview:
         return found
 
     def of_guests_with(self, address: str) -> list[Conversation]:
-        """Guests' conversations in which this address, in lower case, was given."""
-        whole = re.compile(rf"(?<![\w.+'-]){re.escape(address)}(?![\w-]|\.\w)")
-        guests = sa.select(*CONVERSATION).where(
-            _c.agent == self._agent, sa.type_coerce(_c.user_id, sa.Text).like("guest-%")
-        )
-        said = (
-            guests.add_columns(_e.text)
-            .join(entries, _e.conversation == _c.id)
-            .where(
-                _e.kind.in_(["customer", "person"]),
-                sa.type_coerce(_e.search, sa.Text).contains(address, autoescape=True),
-            )
-        )
-        left = guests.add_columns(_c.contact).where(_c.contact.is_not(None))
+        """Guests' conversations in which this address was given."""
         with self._database.reading(slow=True) as connection:
-            rows = [*connection.execute(said), *connection.execute(left)]
-        return list({Conversation(*row[:-1]) for row in rows if whole.search(row[-1].lower())})
+            return list(guests_who_gave(connection, address, _c.agent == self._agent).values())
 
     def figures(self, since: float, hand_offs: Collection[str], left_out: str) -> dict[str, Any]:
         """Of the conversations that began since then, but for those whose names start so."""
@@ -163,3 +149,27 @@ class Overview:
         with self._database.reading(slow=True) as connection:
             rows = connection.execute(query).mappings().all()
         return [(r["conversation"], r["run_id"], r["text"], call_view(saved_call(r))) for r in rows]
+
+
+def guests_who_gave(
+    connection: sa.Connection, address: str, *chosen: sa.ColumnElement[bool]
+) -> dict[str, Conversation]:
+    """By key, guests' conversations with this e-mail address in a message or as their contact."""
+    # Less than a whole address, such as "@example.com", would take many people's.
+    address = address.strip().lower()
+    if not address.isprintable() or not re.fullmatch(r"[^@\s]+@[^@\s]+\.\w+", address):
+        return {}
+    whole = re.compile(rf"(?<![\w.+'-]){re.escape(address)}(?![\w-]|\.\w)")
+    is_guest = sa.type_coerce(_c.user_id, sa.Text).like("guest-%")
+    guests = sa.select(_c.key, *CONVERSATION).where(*chosen, is_guest)
+    said = (
+        guests.add_columns(_e.text)
+        .join(entries, _e.conversation == _c.id)
+        .where(
+            _e.kind.in_(["customer", "person"]),
+            sa.type_coerce(_e.search, sa.Text).contains(address, autoescape=True),
+        )
+    )
+    left = guests.add_columns(_c.contact).where(_c.contact.is_not(None))
+    rows = [*connection.execute(said), *connection.execute(left)]
+    return {key: Conversation(*row) for key, *row, text in rows if whole.search(text.lower())}

@@ -20,7 +20,7 @@ from callgate._store.database import Database
 from callgate._store.forgetting import Candidate, Kept, Selection
 from callgate._store.leases import Leases
 from callgate._store.members import Members
-from callgate._store.overview import Overview
+from callgate._store.overview import Overview, guests_who_gave
 from callgate._store.record import as_of_now
 from callgate._store.rows import conversation_key
 from callgate._store.settings import Settings
@@ -130,7 +130,7 @@ class Store:
             conversation: Where several users have one of this id, `user` must say whose is meant,
                 and `user=""` then means the one without a user.
             user: The `context["user"]` that the runs belong to. An address matches in any case,
-                and also takes the conversations of guests who left it as their contact.
+                and also takes the conversations of guests who gave it.
             before: Conversations last active before this date or datetime, which is local time
                 unless it says. Those with open work stay.
             agent: Narrows the others to one agent's runs.
@@ -207,13 +207,11 @@ class Store:
         selection = Selection(conversation, user, before)
         # A sub-agent's run goes with its parent's, which a resume would otherwise make again.
         chosen = [_OUTERMOST, *matching(agent=agent, conversation=conversation)]
-        c = conversations.c
-        wanted = (c.agent, agent), (c.name, conversation)
-        records = [column == str(value) for column, value in wanted if value is not None]
+        c, records = conversations.c, _records_of(agent, conversation)
         with self._database.reading(slow=True) as connection:
             agents = connection.scalars(sa.select(c.agent).where(*records).distinct()).all()
             kept = {conversation_key(name, *whose) for whose in keep for name in agents}
-            as_guest = _left_as_contact(connection, records, selection) if "@" in str(user) else []
+            as_guest = list(guests_who_gave(connection, str(user), *records))
             if user:
                 owners = connection.scalars(sa.select(c.user_id).where(*records).distinct())
                 own = c.user_id.in_(list(filter(selection.has_user, owners)))
@@ -229,6 +227,12 @@ class Store:
             )
             for each in found
         )
+
+    def _guests(self, agent: str, user: str, conversation: str | None) -> list[dict[str, Any]]:
+        """Whose conversations go with an address, each as the keywords of `forget`."""
+        with self._database.reading(slow=True) as connection:
+            found = guests_who_gave(connection, user, *_records_of(agent, conversation))
+        return [{"user": each.user, "conversation": each.name} for each in found.values()]
 
     def _number(self, run_id: str) -> int:
         if not isinstance(run_id, str):
@@ -274,14 +278,9 @@ def matching(
     return [column == str(value) for column, value in wanted if value is not None]
 
 
-def _left_as_contact(
-    connection: sa.Connection, chosen: list[sa.ColumnElement[bool]], selection: Selection
-) -> list[str]:
-    """The keys of guests' conversations whose contact is the user's address."""
-    c = conversations.c
-    is_guest = sa.type_coerce(c.user_id, sa.Text).like("guest-%")
-    query = sa.select(c.key, c.contact).where(*chosen, is_guest, c.contact.is_not(None))
-    return [key for key, contact in connection.execute(query) if selection.has_user(contact)]
+def _records_of(agent: str | None, conversation: str | None) -> list[sa.ColumnElement[bool]]:
+    wanted = (conversations.c.agent, agent), (conversations.c.name, conversation)
+    return [column == str(value) for column, value in wanted if value is not None]
 
 
 def _records(
