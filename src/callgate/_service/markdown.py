@@ -23,6 +23,8 @@ MOST_CHARS = 50_000
 
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
 _ADDRESS = re.compile(r"""https?://(?:[^\s<>"\\`()\[\]]|\([^\s<>"\\()]{0,200}\))+""", re.I)
+# With its slash escaped, https://post.example/@a.example would lead to a.example.
+_PLAIN_HOST = re.compile(r"https?://[^/?#%]+([/?#]|$)", re.I)
 _MARKUP = re.compile(r"[\n*_`~\[<>#\\&]|://|^(\d+[.)]|[-+])")
 
 
@@ -45,7 +47,7 @@ class Links:
             return True
         if self._returned is None:
             self._returned = set(_returned(self._calls))
-        allowed = unquote(address) in self._returned
+        allowed = bool(_PLAIN_HOST.match(address)) and unquote(address) in self._returned
         self.has_refused |= not allowed
         return allowed
 
