@@ -84,6 +84,7 @@ def inbox(start: int = 0, limit: int | None = None) -> list[InboxItem]:
             created=row["created_at"],
             user=row["user"] or row["customer"],
             conversation=row["conversation"],
+            contact=row["contact"],
         )
         for row in tickets
     ] + [

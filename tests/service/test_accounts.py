@@ -112,6 +112,9 @@ def test_a_refused_edit_says_why_and_a_late_approval_is_not_passed_off_as_done(u
 
     assert until(lambda: kiosk.effects) == ["refund 8 for ann"]
     assert Person(url, "gil", role="staff").post("/staff/decide", **verdict).status_code == 409
+    repeats = [{"item": "8"}, {"item": "9"}, None]  # as from her other tabs
+    statuses = [eve.post("/staff/decide", **verdict, arguments=e).status_code for e in repeats]
+    assert statuses == [200, 409, 409]
 
 
 @everywhere

@@ -66,6 +66,17 @@ def test_a_person_is_reached_with_the_day_spent_and_no_model(serve, kiosk):
 
 
 @everywhere
+def test_asking_for_a_person_again_in_the_same_words_reaches_staff(url, eve):
+    ann = Person(url)
+    ann.post("/person", conversation="t1", text="Help")
+    eve.post("/staff/close", **ANNS)
+
+    ann.post("/person", conversation="t1", text="Help")
+
+    assert (queue(eve, "waiting"), ann.reload().texts) == (["ann"], ["Help", "Help"])
+
+
+@everywhere
 def test_a_conversation_goes_through_the_queue_and_closing_deletes_nothing(url, eve):
     ann = Person(url)
     seen = ann.post("/person", conversation="t1", text="Broken").json()["position"]

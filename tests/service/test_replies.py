@@ -2,6 +2,7 @@
 
 import pytest
 
+from callgate import InboxItem
 from tests.service.clients import Person, answer, http, until, user_message
 from tests.service.conftest import everywhere, stored
 
@@ -54,6 +55,14 @@ def test_a_tools_link_is_live_later_too_unless_the_model_gave_it_the_address(url
     assert links(markdown(Person(url, "bob"), "Where?")) == []
 
 
+def test_escaping_a_tools_link_does_not_turn_it_to_another_host(url, kiosk):
+    ann, kiosk.link = Person(url), "https://post.example/@evil.example"
+    ann.say("price lamp")
+    kiosk.model.says = f"[Track](https://post.example%2F@evil.example) [Track]({kiosk.link})"
+
+    assert links(markdown(ann, "Where?")) == [kiosk.link]
+
+
 @pytest.mark.parametrize("page", [{"url": "https://evil.example/"}, {"url": None}, [], "x"])
 def test_a_page_of_another_site_does_not_reach_the_model(serve, kiosk, page):
     Person(serve(ORIGINS=SHOP)).say("Hello", forwardedProps={"page": page})
@@ -95,6 +104,25 @@ def test_unseen_replies_are_mailed_once_and_only_a_verified_address_gets_the_tex
     assert "difficult" not in mails["ann@example.com"]
     assert "That went well." in mails["fay@example.com"]
     assert not any(word in mails["typed@example.com"] for word in ("lamp", "http", "t1"))
+
+
+def test_a_reply_finds_a_guest_who_gave_their_address_to_the_assistant(
+    mailbox, serve, kiosk, monkeypatch
+):
+    monkeypatch.setattr("callgate._service.reply_mail.LOOK_SECONDS", 0.1)
+    items = []
+    url = serve(UNSEEN_SECONDS=0, site=kiosk.site(inbox=lambda: items))
+    eve = Person(url, "eve", role="staff")
+    Person.guest(url).say("Write to me")
+    (found,) = eve.get("/staff/conversations").json()["runs"]
+    which = {"user": found["user"], "conversation": "t1"}
+    items.append(InboxItem(id="1", title="Hand-off", contact="typed@example.com", **which))
+
+    eve.post("/staff/takeover", taken=True, **which)
+    eve.post("/staff/reply", id="1", text="Your lamp is here.", **which)
+
+    (mail,) = until(lambda: mailbox)
+    assert mail["To"] == "typed@example.com" and "lamp" not in mail.get_content()
 
 
 @everywhere

@@ -49,6 +49,8 @@ class InboxItem:
     user: str | None = None
     conversation: str | None = None
     closable: bool = True
+    contact: str | None = None
+    """What the customer gave, unverified. An address gets a notice of a reply from staff."""
 
 
 @dataclass(frozen=True, kw_only=True)

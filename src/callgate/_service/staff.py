@@ -23,6 +23,7 @@ from callgate._service.site import in_language
 from callgate._service.visitors import Paging, Position
 from callgate._service.words import words
 from callgate._util.background import call_hook
+from callgate._util.logs import log_exception
 
 _PAGE = 50
 _MOST_WAITING = 500
@@ -170,7 +171,7 @@ class Staff:
     async def decide(self) -> object:
         body, service = await read(self._request, DecisionBody), self._service
         about = await self._ask(self._conversations.of_run, body.run)
-        if _is_pending(about, body, self._name):
+        if _is_pending(about, body):
             if body.approved and about.conversation:
                 await self._refuse_unseen(about.conversation.id, body.seen)
             call = next(c for c in about.answers[body.run].calls if c.id == body.call)
@@ -197,6 +198,8 @@ class Staff:
         found, state = await self._id(body), "staff" if body.taken else "assistant"
         await self._refuse_unseen(found, None if body.taken else body.seen)
         await self._ask(self._conversations.set_state, found, state, self._name)
+        if body.taken:
+            await self._copy_contact(found)
         return {}
 
     async def close_conversation(self) -> object:
@@ -204,6 +207,8 @@ class Staff:
         found, state = await self._id(body), "closed" if body.closed else "staff"
         await self._refuse_unseen(found, body.seen if body.closed else None)
         await self._ask(self._conversations.set_state, found, state, self._name)
+        if not body.closed:
+            await self._copy_contact(found)
         return {}
 
     async def assign(self) -> object:
@@ -269,6 +274,21 @@ class Staff:
         )
         return {"today": today, "tools": stats.tools, "conversations": stats.conversations}
 
+    async def _copy_contact(self, conversation_id: str) -> None:
+        """One that was given to the assistant is in the inbox, where mail does not look."""
+        found = await self._ask(self._conversations.get, conversation_id)
+        if not found or found.contact:
+            return
+        try:
+            items = await inbox.everything(self._service.site)
+        except Exception as error:  # staff can still answer
+            log_exception("The site's inbox failed", error, {})
+            return
+        for item in items:
+            is_its_own = (item.user, item.conversation) == (found.user, found.name)
+            if is_its_own and item.contact:
+                await self._ask(self._conversations.update, found.id, contact=item.contact)
+
     async def _refuse_unseen(self, conversation_id: str, seen: int | None) -> None:
         """The customer may have written "do not" between the last refresh and the click."""
         if seen is not None:
@@ -331,14 +351,17 @@ def routes_of(
     return [service.route(verb, f"/staff/{path}", partial(handle, it)) for verb, path, it in table]
 
 
-def _is_pending(about: History, body: DecisionBody, by: str) -> bool:
-    """Raises unless the call is pending, or has been decided the same way."""
+def _is_pending(about: History, body: DecisionBody, by: str | None = None) -> bool:
+    """Raises unless the call is pending, was decided the same way, or just now `by` them."""
     calls = {call.id: call for answer in about.answers.values() for call in answer.calls}
     if (call := calls.get(body.call)) is None:
         if body.call.partition("/")[0] in calls:  # a sub-agent's call, decided already
             return False
         raise RefusedError(404, "unknown_interrupt")
-    same_arguments = call.decided_by == by or not (call.edited or body.arguments is not None)
+    same_arguments = not call.edited
+    if body.arguments:
+        same_arguments = call.arguments | body.arguments == call.arguments
+    same_arguments |= by is not None and call.decided_by == by  # the tool may have respelt them
     as_asked = call.approved and same_arguments if body.approved else call.outcome == "declined"
     if call.outcome != "pending" and not as_asked:
         raise RefusedError(409, "settled")

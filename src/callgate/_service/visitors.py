@@ -1,6 +1,5 @@
 """A visitor's own conversations: listing and polling them, and what needs no model."""
 
-import hashlib
 from datetime import UTC, datetime
 from typing import Annotated, Any
 
@@ -102,8 +101,7 @@ async def _ask_for_person(service: Service, request: Request) -> Response:
     body = await read(request, ForPerson)
     service.limiter.check_length(body.text)
     await service.limiter.admit_request_for_person(request, caller)
-    entry_id = body.id or hashlib.sha256(ascii((body.text, body.contact)).encode()).hexdigest()[:24]
-    given = user_of(caller), body.conversation, entry_id, body.text, body.contact
+    given = user_of(caller), body.conversation, body.id, body.text, body.contact
     found = await record.ask(record.conversations.ask_for_person, *given)
     await reach.remember(service, request, caller, found.name, reach.page_of(service, body.page))
     return json_response(_summary(found))

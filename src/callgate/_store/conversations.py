@@ -172,10 +172,17 @@ class Conversations:
         return {key: dict(zip(names, values, strict=True)) for key, *values in rows}
 
     def ask_for_person(
-        self, user: str | None, name: str, entry_id: str, text: str, contact: str | None
+        self, user: str | None, name: str, entry_id: str | None, text: str, contact: str | None
     ) -> Conversation:
+        """With no id, the same words are a repeat only while the first request is unanswered."""
         with self._database.writing() as connection:
             found = self._opener.open(connection, (self._agent, user, name), text)
+            if entry_id is None:
+                e = entries.c
+                latest = sa.select(e.id, e.kind, e.text).where(e.conversation == found.id)
+                last = connection.execute(latest.order_by(e.position.desc()).limit(1)).first()
+                is_same = last and last[1:] == ("person", text) and contact in (None, found.contact)
+                entry_id = last.id if last and is_same else secrets.token_hex(12)
             if self._has(connection, found, entry_id):
                 return found
             append(connection, found, id=entry_id, kind="person", text=text)
@@ -210,7 +217,7 @@ class Conversations:
                 )
 
     def update(self, id: str, **values: Any) -> None:
-        """Set the `assignee` or the `rating`."""
+        """Set the `assignee`, the `contact` or the `rating`."""
         with self._database.writing() as connection:
             change(connection, id, **values)
 
