@@ -9,6 +9,7 @@ from typing import Literal
 import pytest
 from langchain_core.tools import tool
 from playwright.sync_api import expect
+from starlette.responses import JSONResponse
 
 from callgate import Agent, asgi, policy
 from callgate.testing import ScriptedModel, call
@@ -109,6 +110,33 @@ def test_typing_on_after_enter_with_latency_offline_and_a_reload(serve, console)
     expect(box).to_have_value("A draft")
     expect(page.locator(".bubble.own")).to_have_count(4)
     assert ann.reload().texts == ["Help", "One", "One", "Two words", "Half a line"]
+
+
+def test_a_reply_outlasts_a_restart_behind_a_proxy_that_answers_in_json(serve, console):
+    down = []
+
+    def proxy(app):
+        async def forward(scope, receive, send):
+            if down:
+                down.append(scope.get("path"))
+            await (JSONResponse({"message": "No upstream"}, 502) if down else app)(
+                scope, receive, send
+            )
+
+        return forward
+
+    url = serve(wrap=proxy)
+    ann = Person(url)
+    ann.post("/person", conversation="t1", text="Help")
+    page = anns(console, url)
+
+    down.append(True)
+    page.get_by_label("Reply to the customer").press_sequentially("Here\n")
+    until(lambda: "/staff/reply" in down or page.wait_for_timeout(50))
+    down.clear()
+
+    expect(page.locator(".unsent")).to_have_count(0, timeout=15_000)
+    assert ann.reload().texts == ["Help", "Here"]
 
 
 def test_signing_out_clears_every_tab(url, console):

@@ -54,8 +54,10 @@ export async function request(path, { token, body, query, signal } = {}) {
       signal: signal ?? AbortSignal.timeout(60_000),
     },
   );
-  if (!response.ok) throw new Refusal(await response.json());
-  return response;
+  if (response.ok) return response;
+  const said = await response.json();
+  // A proxy may answer in JSON too, while the service is away.
+  throw typeof said?.code === "string" ? new Refusal(said) : new Error(`HTTP ${response.status}`);
 }
 
 export const explain = (error) => (error instanceof Refusal ? error.message : words.offline);
