@@ -85,6 +85,8 @@ def _search(result: Record) -> str:
 
 def _order(order: Record) -> str:
     status = _STATUSES.get(order["status"], f"ma status „{order['status']}”")
+    if order.get("confirmed") is False:
+        status = "czeka, aż obsługa potwierdzi anulowanie"
     text = f"Zamówienie {order['order_id']} {status}."
     if items := ", ".join(f"{item['quantity'] or 1} × {item['name']}" for item in order["items"]):
         text += f" Jest w nim {items}"
@@ -154,6 +156,7 @@ _BY_CODE: ByCode = {
     "NOT_SIGNED_IN": "Zaloguj się proszę, a sprawdzę Twoje zamówienia.",
     "TOO_LATE_TO_CANCEL": "Tego zamówienia nie da się już anulować, ale mogę zgłosić jego zwrot.",
     "ORDER_CLOSED": "To zamówienie zostało już anulowane lub zwrócone.",
+    "ALREADY_REQUESTED": "Obsługa ma już Twoją prośbę w sprawie tego zamówienia.",
     "SHOP_UNREACHABLE": "Nie mogę teraz połączyć się ze sklepem. Spróbuj proszę za chwilę.",
     # The embedded model made an identifier up, and an order's number is the only one here.
     "NOT_GIVEN": "Podaj proszę numer zamówienia.",

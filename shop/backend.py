@@ -59,6 +59,8 @@ class Order:
     refunded: Decimal | None = None
     shipped: bool = False
     """A parcel has left, whatever the status says. A tracking number says so too."""
+    unconfirmed: bool = False
+    """Cancelled only in our copy: the shop's own data does not say so yet."""
 
 
 class UnreachableError(ShopError):

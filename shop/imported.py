@@ -9,7 +9,8 @@ from shop.backend import Family, Order
 from shop.database import ShopError, reading, utc_now, writing
 from shop.schema import cancellations, orders, state
 
-_ORDERS = sa.select(orders, cancellations).outerjoin(
+_IS_DEMO = sa.select(state.c.demo).scalar_subquery().label("demo")
+_ORDERS = sa.select(orders, cancellations, _IS_DEMO).outerjoin(
     cancellations, cancellations.c.order_key == orders.c.key
 )
 
@@ -61,5 +62,6 @@ def _order(row: sa.RowMapping) -> Order:
     order = Order(**{each.name: row[each.name] for each in fields(Order) if each.name in row})
     # A cancellation made here outranks the imported status, until that says it came too late.
     if row["reason"] and order.status not in ("shipped", "completed", "refunded"):
+        order.unconfirmed = order.status != "cancelled" and not row["demo"]
         order.status = "cancelled"
     return order

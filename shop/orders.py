@@ -15,6 +15,10 @@ from shop.schema import tickets
 from shop.text import one_line, order_key, words
 from shop.wording import confirm_cancellation, confirm_return
 
+UNCONFIRMED = {
+    "confirmed": False,
+    "note": "Only recorded so far. The staff still have to confirm the cancellation.",
+}
 _OVER = ("cancelled", "refunded")
 # What a customer types around the number: "order no. 1001."
 _LABEL = re.compile(r"^(?:(?:order|zam[oó]wieni[ea]|number|numer|n[or])\b[.: ]*)+|[.,?!]+$", re.I)
@@ -41,7 +45,17 @@ def own_order(caller: Caller, number: str) -> tuple[Backend, Order]:
     raise ToolError("Order not found.", code="ORDER_NOT_FOUND")
 
 
+def _refuse_if_unconfirmed(order: Order) -> None:
+    if order.unconfirmed:
+        raise ToolError(
+            f"The staff already have the request to cancel order {order.number}, and still have to"
+            " confirm it.",
+            code="ALREADY_REQUESTED",
+        )
+
+
 def refuse_unless_cancellable(order: Order) -> None:
+    _refuse_if_unconfirmed(order)
     refusal = f"Order {order.number} cannot be cancelled: its status is {order.status}."
     if order.status in _OVER:
         raise ToolError(refusal, code="ORDER_CLOSED")
@@ -72,6 +86,7 @@ def _was_never_placed(order: Order) -> bool:
 
 
 def refuse_unless_returnable(order: Order) -> None:
+    _refuse_if_unconfirmed(order)
     if order.status in _OVER:
         raise ToolError(
             f"Order {order.number} is already {order.status}: nothing is to return.",
@@ -95,7 +110,9 @@ def shown(order: Order) -> dict[str, Any]:
         "currency": order.currency,
         "order_date": order.order_date and order.order_date.isoformat(),
         "delivery_date": delivery and delivery.isoformat(),
-    } | {name: value for name in optional if (value := getattr(order, name))}
+        **{name: value for name in optional if (value := getattr(order, name))},
+        **(UNCONFIRMED if order.unconfirmed else {}),
+    }
 
 
 def check_cancellation(caller: Caller, arguments: dict[str, Any]) -> None:

@@ -121,3 +121,14 @@ def test_an_order_that_was_sent_after_all_is_not_called_cancelled(shop):
     assert "but it was sent" in shop.load("order,status,email\n1,shipped,a@x.pl")
     assert shop.order("1", "a@x.pl")["status"] == "shipped"
     assert len(shop.inbox()["cancellations"]) == 1
+
+
+def test_a_recorded_cancellation_is_unconfirmed_until_an_import_shows_it(any_shop):
+    export = "order,status,email\n1,{},a@x.pl".format
+    any_shop.load(export("pending"))
+    any_shop.cancel("1", "a@x.pl")
+    assert any_shop.order("1", "a@x.pl")["confirmed"] is False
+    assert any_shop.call("list_orders", "a@x.pl")["orders"][0]["confirmed"] is False
+    assert "still have to confirm" in any_shop.cancel("1", "a@x.pl")["error"]
+    any_shop.load(export("cancelled"))
+    assert "confirmed" not in any_shop.order("1", "a@x.pl")

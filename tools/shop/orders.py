@@ -74,7 +74,7 @@ def cancel_order(order_id: str, reason: Reason, config: RunnableConfig) -> dict[
     shop, order = orders.own_order(context(config), order_id)
     result = {"order_id": order.number, "status": "cancelled", "reason": reason}
     if order.status == "cancelled" and call_key and shop.cancelled_by(order) == call_key:
-        return result
+        return result | (orders.UNCONFIRMED if order.unconfirmed else {})
     orders.refuse_unless_cancellable(order)
 
     def tell_staff(what: str) -> int:
@@ -100,8 +100,7 @@ def cancel_order(order_id: str, reason: Reason, config: RunnableConfig) -> dict[
             tell_staff("The shop did not confirm it, so please check.")
         raise
     if not done:
-        note = "Only recorded so far. The staff still have to confirm it."
-        return result | {"confirmed": False, "note": note}
+        return result | orders.UNCONFIRMED
     if order.paid:
         with suppress(ShopError):
             tell_staff("It is cancelled. It was paid for, and nothing has been refunded.")
