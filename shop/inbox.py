@@ -4,8 +4,17 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from callgate import InboxItem
 from shop.database import ShopError, reading, utc_now, writing
 from shop.schema import cancellations, notices, orders, tickets
+from shop.wording import SENT_ANYWAY, TO_CANCEL, in_both
+
+_SENT = ("shipped", "completed")
+_TICKETS = {
+    "hand_off": "Ticket {id}: Hand-off",
+    "return": "Ticket {id}: Return {order_id}",
+    "cancellation": "Ticket {id}: Cancellation {order_id}",
+}
 
 IS_OPEN = tickets.c.closed_at.is_(None)
 _SHOWN = [column for column in tickets.c if column.name not in ("call_key", "origin")]
@@ -65,13 +74,46 @@ def close_tickets(numbers: list[int]) -> None:
             db.execute(notices.delete().where(notices.c.ticket == number))
 
 
+def close_late_cancellation(number: str) -> bool:
+    """No import will show an order that was sent as cancelled, so staff close its request."""
+    sent = sa.select(orders.c.key).where(orders.c.number == number, orders.c.status.in_(_SENT))
+    with writing() as db:
+        late = cancellations.delete().where(cancellations.c.order_key.in_(sent))
+        return bool(db.execute(late).rowcount)
+
+
 def delete(db: sa.Connection, *which: sa.ColumnElement[bool]) -> int:
     db.execute(notices.delete().where(notices.c.ticket.in_(sa.select(tickets.c.id).where(*which))))
     return db.execute(tickets.delete().where(*which)).rowcount
 
 
+def as_item(row: dict[str, Any]) -> InboxItem:
+    """A ticket or a cancellation, for the console or a mail."""
+    if "imported_status" not in row:
+        who = row["contact"] or row["customer"] or "–"
+        return InboxItem(
+            id=f"ticket:{row['id']}",
+            title=in_both(_TICKETS[row["kind"]], row),
+            text=in_both("{summary}\nContact: {who}", row | {"who": who}),
+            created=row["created_at"],
+            user=row["user"] or row["customer"],
+            conversation=row["conversation"],
+            contact=row["contact"],
+        )
+    is_late = row["imported_status"] in _SENT
+    title, text = SENT_ANYWAY if is_late else TO_CANCEL
+    return InboxItem(
+        id=f"cancellation:{row['order_id']}",
+        title=in_both(title, row),
+        text=in_both(text, row),
+        created=row["created_at"],
+        user=row["customer"],
+        closable=is_late,
+    )
+
+
 def as_text(row: dict[str, Any]) -> str:
-    """A ticket or a cancellation, for a terminal or a message."""
+    """A ticket or a cancellation, for a terminal or a webhook."""
     when = f"{row['created_at']:%F %R} UTC"
     if "imported_status" in row:
         return (

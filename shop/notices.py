@@ -17,9 +17,11 @@ import sqlalchemy as sa
 
 from callgate import CallgateError
 from shop.database import ShopError, reading, utc_now, writing
-from shop.inbox import as_text, cancellations_of, tickets_of
+from shop.inbox import as_item, as_text, cancellations_of, tickets_of
 from shop.schema import cancellations, notices, tickets
+from shop.text import one_line
 from shop.web import exchange
+from shop.wording import say
 
 SEND_SECONDS = 4
 _FIRST_WAIT, _LONGEST_WAIT = 30, 3600
@@ -60,10 +62,6 @@ def alert(text: str) -> None:
     for channel in _channels():
         send = _mail if channel == "email" else _post
         send(uuid4().hex, "warning", {"text": text})
-
-
-def _text(event: str, row: dict[str, Any]) -> str:
-    return str(row["text"]) if event == "warning" else as_text(row)
 
 
 def _channels() -> list[str]:
@@ -109,8 +107,9 @@ def _attempt(notice_id: str, early: bool) -> str | None:
 def _post(notice_id: str, event: str, row: dict[str, Any]) -> None:
     import httpx2
 
+    text = row["text"] if event == "warning" else as_text(row)
     # Chat services show `text`, and read <...> in it as a mention or a link.
-    text = _text(event, row).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    text = text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
     message = {"id": notice_id, "event": event, "text": text, event: row}
     body = json.dumps(message, default="{:%FT%TZ}".format).encode()
     headers = {"Content-Type": "application/json"}
@@ -129,5 +128,16 @@ def _mail(notice_id: str, event: str, row: dict[str, Any]) -> None:
     owner = os.environ["SHOP_NOTIFY_EMAIL"]
     if not (mailer := Mailer.from_env(sender=owner.split(",")[0])):
         raise ShopError("CALLGATE_SMTP_URL is not set.")
-    subject = f"Shop assistant: {event} {row.get('id') or row.get('order_id', '')}".strip()
-    mailer.send(owner, subject, _text(event, row), key=notice_id, timeout=SEND_SECONDS)
+    language = os.environ.get("CALLGATE_SITE_LANGUAGE", "").strip() or "en"
+    name = os.environ.get("CALLGATE_SITE_NAME", "").strip() or say("Shop assistant", language)
+    if event == "warning":
+        title, text = say("Warning", language), row["text"]
+    else:
+        item = as_item(row)
+        title, text = (
+            each if isinstance(each, str) else each.get(language, each["en"])
+            for each in (item.title, item.text)
+        )
+        if url := os.environ.get("CALLGATE_URL", "").strip().rstrip("/"):
+            text += f"\n\n{url}/console#inbox"
+    mailer.send(owner, one_line(f"{name}: {title}"), text, key=notice_id, timeout=SEND_SECONDS)

@@ -7,19 +7,14 @@ from callgate import Call, Card, InboxItem, Site, Source
 from shop import changes, following, indexing, knowledge, notices
 from shop.customers import identify
 from shop.database import ShopError
-from shop.inbox import close_tickets, page
+from shop.inbox import as_item, close_late_cancellation, close_tickets, page
 from shop.sync import catch_up, check_keys, keep_fresh
 from shop.tickets import adopt_tickets
-from shop.wording import LABELS, in_both, items, money, say
+from shop.wording import LABELS, day, items, money, say
 
 SYNC_SECONDS = 15 * 60
 NOTICE_SECONDS = 30
 CATCH_UP_SECONDS = 10
-_TICKETS = {
-    "hand_off": "Ticket {id}: Hand-off",
-    "return": "Ticket {id}: Return {order_id}",
-    "cancellation": "Ticket {id}: Cancellation {order_id}",
-}
 
 
 def show(call: Call, language: str) -> Iterator[Card | Source]:
@@ -57,8 +52,8 @@ def _order(order: dict[str, Any], language: str) -> Card:
     facts = {
         "Total": None if total is None else money(total, order["currency"], language),
         "Refunded": refunded and money(refunded, order["currency"], language),
-        "Ordered": order.get("order_date"),
-        "Delivery": order.get("delivery_date"),
+        "Ordered": day(order.get("order_date"), language),
+        "Delivery": day(order.get("delivery_date"), language),
         "Carrier": order.get("carrier"),
         "Tracking number": order.get("tracking_number"),
     }
@@ -74,37 +69,15 @@ def _order(order: dict[str, Any], language: str) -> Card:
 
 def inbox(start: int = 0, limit: int | None = None) -> list[InboxItem]:
     tickets, cancellations = page(start, limit)
-    return [
-        InboxItem(
-            id=f"ticket:{row['id']}",
-            title=in_both(_TICKETS[row["kind"]], row),
-            text=in_both(
-                "{summary}\nContact: {who}", row | {"who": row["contact"] or row["customer"] or "–"}
-            ),
-            created=row["created_at"],
-            user=row["user"] or row["customer"],
-            conversation=row["conversation"],
-            contact=row["contact"],
-        )
-        for row in tickets
-    ] + [
-        InboxItem(
-            id=f"cancellation:{row['order_id']}",
-            title=in_both("Cancel order {order_id}", row),
-            text=in_both("Reason: {reason}. Your shop's data still says {imported_status}.", row),
-            created=row["created_at"],
-            user=row["customer"],
-            closable=False,
-        )
-        for row in cancellations
-    ]
+    return list(map(as_item, tickets + cancellations))
 
 
 def close(item: str) -> None:
     kind, _, number = item.partition(":")
-    if kind != "ticket" or not number.isdecimal() or len(number) > 9:
+    if kind == "ticket" and number.isdecimal() and len(number) <= 9:
+        close_tickets([int(number)])
+    elif kind != "cancellation" or not close_late_cancellation(number):
         raise ShopError("Only a ticket can be closed. A cancellation goes when the shop shows it.")
-    close_tickets([int(number)])
 
 
 _CATALOGUE = {"en": "Searching the catalogue", "pl": "Szukam w katalogu"}

@@ -8,6 +8,17 @@ from typing import Any
 from shop.backend import Order
 from shop.text import one_line, shorten
 
+# The title and text of a recorded cancellation.
+TO_CANCEL = (
+    "Cancel order {order_id}",
+    "Reason: {reason}. Your shop's data still says {imported_status}.\n"
+    "Cancel it in your shop. This leaves the inbox when an import of orders shows that.\n"
+    "Contact: {customer}",
+)
+SENT_ANYWAY = (
+    "Order {order_id} was sent after its cancellation",
+    "Reason: {reason}. Ask the customer whether they want to return it.\nContact: {customer}",
+)
 _POLISH = {
     "Cancel order {number} ({contents})?": "Anulować zamówienie {number} ({contents})?",
     "Ask to return order {number} ({contents})?": "Zgłosić zwrot zamówienia {number} ({contents})?",
@@ -55,10 +66,16 @@ _POLISH = {
     "Ticket {id}: Return {order_id}": "Zgłoszenie {id}: Zwrot {order_id}",
     "Ticket {id}: Cancellation {order_id}": "Zgłoszenie {id}: Anulowanie {order_id}",
     "{summary}\nContact: {who}": "{summary}\nKontakt: {who}",
-    "Cancel order {order_id}": "Anuluj zamówienie {order_id}",
-    "Reason: {reason}. Your shop's data still says {imported_status}.": (
-        "Powód: {reason}. W danych sklepu nadal ma status {imported_status}."
+    TO_CANCEL[0]: "Anuluj zamówienie {order_id}",
+    TO_CANCEL[1]: (
+        "Powód: {reason}. W danych sklepu nadal ma status {imported_status}.\n"
+        "Anuluj je w sklepie. Zgłoszenie zniknie, gdy pokaże to import zamówień.\n"
+        "Kontakt: {customer}"
     ),
+    SENT_ANYWAY[0]: "Zamówienie {order_id} wysłano mimo anulowania",
+    SENT_ANYWAY[1]: "Powód: {reason}. Zapytaj klienta, czy chce je zwrócić.\nKontakt: {customer}",
+    "Shop assistant": "Asystent sklepu",
+    "Warning": "Ostrzeżenie",
 }
 # Sentences that are made in English, and put into Polish only when staff read them.
 _FOR_STAFF = {
@@ -170,6 +187,10 @@ def money(amount: Decimal | str, currency: str | None, language: str) -> str:
     if language == "pl":
         amount, currency = str(amount).replace(".", ","), "zł" if currency == "PLN" else currency
     return f"{amount} {currency or ''}".strip()
+
+
+def day(iso_date: str | None, language: str) -> str | None:
+    return ".".join(reversed(iso_date.split("-"))) if iso_date and language == "pl" else iso_date
 
 
 def items(lines: list[dict[str, Any]]) -> str:

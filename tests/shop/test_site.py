@@ -51,3 +51,16 @@ def test_staff_close_tickets_but_not_cancellations(shop):
     with pytest.raises(CallgateError, match="Only a ticket"):
         SITE.close(cancellation.id)
     assert SITE.inbox() == [cancellation]
+
+
+def test_staff_close_a_cancellation_that_came_too_late(shop):
+    export = f"order,status,email,date\n7,{{}},{DEMO},2026-12-28".format
+    shop.load(export("pending"))
+    shop.cancel("7", DEMO)
+    shop.load(export("shipped"))
+    [late] = SITE.inbox()
+    assert late.closable and "wysłano mimo anulowania" in late.title["pl"]
+    SITE.close(late.id)
+    assert SITE.inbox() == []
+    [card] = shown("list_orders", "pl")
+    assert (card.highlight, card.facts) == ("wysłane", {"Data zamówienia": "28.12.2026"})

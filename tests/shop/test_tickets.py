@@ -237,6 +237,18 @@ def test_mail_waits_for_its_server_and_a_closed_ticket_is_not_sent(shop, mail, w
     assert len(webhook.received) == 2
 
 
+def test_the_owners_mail_is_in_the_sites_language_and_leads_to_the_console(shop, mail, monkeypatch):
+    monkeypatch.setenv("CALLGATE_SITE_LANGUAGE", "pl")
+    monkeypatch.setenv("CALLGATE_SITE_NAME", "Kuchnia Oli")
+    monkeypatch.setenv("CALLGATE_URL", "https://chat.shop.example/")
+    mail.start()
+    shop.call("cancel_order", DEMO, order_id="ORD-123456", reason="changed_mind")
+    [message] = mail.received
+    assert message["Subject"] == "Kuchnia Oli: Anuluj zamówienie ORD-123456"
+    for part in ("rezygnacja z zakupu", DEMO, "https://chat.shop.example/console#inbox"):
+        assert part in message.get_content()
+
+
 def test_guests_at_one_address_cannot_flood_the_inbox_or_the_owner(
     shop, assistant, webhook, monkeypatch
 ):
