@@ -60,16 +60,23 @@ def _or_failure(check: Callable[[], Findings]) -> Findings:
 
 
 def _settings(agent: Agent, site: Site) -> Findings:
-    if not os.environ.get("CALLGATE_SECRET"):
-        yield Finding(
-            "FAIL",
-            "Set CALLGATE_SECRET, which your site needs too. `openssl rand -hex 32` makes one.",
-        )
-        return
-    callgate.asgi(agent, site=site)  # which reads every setting of the service
+    has_secret = bool(os.environ.get("CALLGATE_SECRET"))
+    # These read every setting of the service. With `authenticate`, it makes no secret of its own.
+    callgate.asgi(agent, None if has_secret else lambda _: None, site=site)
+    mailer = callgate.Mailer.from_env()
     if agent.store:
         agent.store.runs(limit=1)
-    yield Finding("ok", "The secret and the limits are valid, and the run store opens.")
+    yield Finding("ok", "They are valid, and the run store opens.")
+    if not has_secret:
+        yield Finding(
+            "FAIL" if sync.is_connected() else "note",  # the plugin signs with it
+            "Your site needs CALLGATE_SECRET to sign its customers in."
+            " `openssl rand -hex 32` makes one.",
+        )
+    if mailer and not os.environ.get("CALLGATE_URL"):
+        yield Finding("note", "Set CALLGATE_URL to the service's address, for links in mail.")
+    if mailer and not (site.language or os.environ.get("CALLGATE_SITE_LANGUAGE")):
+        yield Finding("note", "Staff get mail in English, unless CALLGATE_SITE_LANGUAGE is pl.")
 
 
 def _shop() -> Findings:

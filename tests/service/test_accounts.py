@@ -193,3 +193,10 @@ def test_the_owners_figures(serve, kiosk):
     assert figures["first_reply_seconds"] > 0
     assert figures["cost"] == pytest.approx(len(kiosk.model.heard) * 0.1)
     assert [each["times"] for each in figures["unanswered"]] == [2]
+
+
+def test_a_link_is_mailed_only_where_the_services_address_is_known(run, mailbox, monkeypatch):
+    assert "#link=" in run("staff", "add", FAY) and not mailbox
+    monkeypatch.setenv("CALLGATE_URL", "https://chat.shop.example")
+    assert run("staff", "add", FAY) == ""
+    assert "https://chat.shop.example/console#link=" in mailbox[0].get_content()

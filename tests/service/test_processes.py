@@ -25,7 +25,8 @@ def test_it_works_with_no_settings_and_signs_nobody_in_by_default(kiosk, monkeyp
     def run(*arguments):
         return subprocess.run([sys.executable, KIOSK, *arguments], capture_output=True, text=True)
 
-    with command(kiosk.folder) as (process, url):
+    with command(kiosk.folder, CALLGATE_URL="https://chat.shop.example") as (process, url):
+        assert http.get(url, headers={"Host": "chat.shop.example"}).status_code == 200
         assert url.startswith("http://127.0.0.1:")
         eve = Person(url, bearer=run("token", "eve", "--staff").stdout.strip())
         Person.guest(url).say("Hello")

@@ -36,7 +36,7 @@ def test_a_ready_shop_passes_and_its_owner_gets_a_message(ready, mailbox, monkey
 
 def test_a_new_installation_is_told_all_that_it_lacks(shop):
     code, failures = examine("I do not know.")
-    assert code == 1 and list(failures) == ["Settings", "Shop", "Model", "Origins"]
+    assert code == 1 and list(failures) == ["Shop", "Model", "Origins"]
     assert "demo" in failures["Shop"] and "without calling a tool" in failures["Model"]
 
 
@@ -44,6 +44,7 @@ def test_a_new_installation_is_told_all_that_it_lacks(shop):
     ("setting", "value", "check", "said"),
     [
         ("CALLGATE_SECRET", "short", "Settings", "32 characters"),
+        ("CALLGATE_SECRET", "", "Settings", "needs CALLGATE_SECRET"),
         ("WOOCOMMERCE_SECRET", "cs_other", "Shop", "rejects WOOCOMMERCE_SECRET"),
         ("WOOCOMMERCE_KEY", "", "Model", "cannot be reached"),
         ("SHOP_NOTIFY_EMAIL", "owner@shop.example", "Mail", "needs CALLGATE_SMTP_URL"),
@@ -56,3 +57,11 @@ def test_each_fault_is_named(ready, monkeypatch, setting, value, check, said):
     monkeypatch.setenv(setting, value)
     code, failures = examine()
     assert code == 1 and said in failures[check]
+
+
+def test_an_imported_shop_needs_no_secret_and_its_other_settings_are_read(shop, monkeypatch):
+    shop.load("name,price\nCzajnik,159")
+    monkeypatch.setenv("CALLGATE_ORIGINS", "https://shop.example")
+    assert examine() == (0, {})
+    monkeypatch.setenv("CALLGATE_DAILY_COST", "5 zł")
+    assert "CALLGATE_DAILY_COST" in examine()[1]["Settings"]

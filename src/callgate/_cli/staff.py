@@ -51,7 +51,7 @@ def register(app: typer.Typer, script: Script) -> None:
         if not any(each.role == "owner" for each in members.all().values()):
             say(f"There is no owner yet: {program()} staff add EMAIL --owner", err=True)
         link = accounts.link(tokens, url or _DEFAULT_URL, email)
-        if mailer:
+        if mailer and url:  # a guessed address would be a dead link in their mailbox
             site = settings.branded(script.site or Site())
             language = site.language or "en"
             try:
@@ -59,8 +59,7 @@ def register(app: typer.Typer, script: Script) -> None:
                     email, *accounts.invitation(in_language(site.name, language), language, link)
                 )
                 say("They were mailed a link that signs in once.", err=True)
-                if url:
-                    return
+                return
             except OSError as error:
                 say(f"The mail was not sent: {error}", err=True)
         if not url:

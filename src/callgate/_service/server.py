@@ -49,7 +49,8 @@ class Server:
         check_model(agent)  # a misnamed model is refused now, and not to each visitor
         if site and site.check:
             site.check()
-        self._hosts = {URL(origin).raw_host for origin in origins()} if is_loopback(host) else None
+        named = [*origins(), self.service.url]
+        self._hosts = {URL(each).raw_host for each in named} if is_loopback(host) else None
         try:
             family = socket.AF_INET6 if ":" in host else socket.AF_INET
             self._socket = socket.create_server((host, port), family=family, backlog=2048)
@@ -62,7 +63,7 @@ class Server:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http" and not self._is_own(Headers(scope=scope).get("host", "")):
-            text = "To serve under this name, add the service's own address to CALLGATE_ORIGINS."
+            text = "To serve under this name, set CALLGATE_URL to the service's own address."
             await PlainTextResponse(text, 421)(scope, receive, send)
             return
         with suppress(CancelledError):  # how uvicorn ends the streams that are open as it stops
