@@ -18,6 +18,16 @@ def queue(eve, view):
 
 
 @everywhere
+def test_the_queue_shows_what_the_customer_wants_now(url, eve):
+    ann = Person(url)
+    ann.say("Hello")
+    ann.post("/person", conversation="t1", text="Where is my refund?")
+    eve.post("/staff/note", **ANNS, id="n1", text="A regular")
+    [row] = eve.get("/staff/queue", view="waiting").json()["conversations"]
+    assert (row["title"], row["latest"]) == ("Hello", "Where is my refund?")
+
+
+@everywhere
 def test_a_visitor_lists_their_own_conversations_latest_first(url):
     for thread in ("a", "b", "a"):
         Person(url, thread=thread).say(f"About {thread}")

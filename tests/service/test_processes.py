@@ -43,12 +43,12 @@ def test_it_works_with_no_settings_and_signs_nobody_in_by_default(kiosk, monkeyp
 def test_with_no_site_only_the_printed_link_signs_in(kiosk, new_page):
     with command(kiosk.folder, NO_SITE="1") as (process, url):
         page = new_page(url)
-        page.locator("textarea").fill("cancel 7")
+        page.get_by_label("Your message").fill("cancel 7")
         page.keyboard.press("Enter")
         expect(page.get_by_role("alert")).to_contain_text("Please sign in")
 
         page = new_page(re.search(r"http\S+", process.log.read_text())[0])
-        page.locator("textarea").fill("cancel 7")
+        page.get_by_label("Your message").fill("cancel 7")
         page.keyboard.press("Enter")
         expect(page.get_by_role("button", name="Confirm")).to_be_visible()
         page.reload()

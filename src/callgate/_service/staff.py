@@ -136,7 +136,9 @@ class Staff:
         query = read_query(self._request, Queue)
         page = query.view, self._name, query.before, _PAGE
         found, before = await self._ask(self._conversations.queue, *page)
-        return {"conversations": list(map(views.conversation, found)), "before": before}
+        said = await self._ask(self._service.record.overview.last_words, [c.id for c in found])
+        rows = [views.conversation(each) | {"latest": said.get(each.id, "")} for each in found]
+        return {"conversations": rows, "before": before}
 
     async def conversation(self) -> object:
         query = read_query(self._request, Reading)

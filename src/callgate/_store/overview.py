@@ -63,6 +63,14 @@ class Overview:
                 waits.append((found, deciding[key]))
         return waits
 
+    def last_words(self, ids: list[str]) -> dict[str, str]:
+        """By conversation's id, how its customer's latest message begins."""
+        theirs = _e.conversation == _c.id, _e.kind.in_(["customer", "person"])
+        latest = sa.select(_e.text).where(*theirs).order_by(_e.position.desc()).limit(1)
+        query = sa.select(_c.id, latest.scalar_subquery()).where(_c.id.in_(ids))
+        with self._database.reading() as connection:
+            return {each: (text or "")[:300] for each, text in connection.execute(query)}
+
     def written_since(self, run_ids: list[str]) -> dict[str, dict[str, Any]]:
         """By run: what its customer has written `since`, up to which `position`."""
         later = entries.alias().c

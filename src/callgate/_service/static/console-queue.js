@@ -21,7 +21,8 @@ const row = ({ href, user, moment, text, state, unread, isOpen }) =>
   );
 
 function conversationRow(found, isWaiting) {
-  const { user, title: text, unread } = found;
+  const { user, unread } = found;
+  const text = found.latest || found.title;
   const state = isWaiting && found.state !== "staff" ? "waiting" : found.state;
   const moment = found.state === "waiting" ? found.since : found.active;
   return { href: linkTo(found), user, moment, text, state, unread };
