@@ -14,7 +14,7 @@ demo: .venv/.has-app
 	$(BIN)/callgate shop ask "Ile kosztuje klawiatura i ile sztuk jest w magazynie?"
 
 test: .venv/.has-dev
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+	$(BIN)/pytest --numprocesses 3 --dist loadfile
 
 lint: .venv/.has-dev
 	$(BIN)/ruff check .

@@ -35,7 +35,7 @@ def test_a_change_costs_a_few_requests_however_large_the_shop(any_shop, site, se
     site.products |= {n: product(n, f"Kubek {n}", "9") for n in range(100, 600)}
     shop = connected(any_shop, site)
     site.products[50] = product(50, "Imbryk", "30")
-    site.variations[16][0] = variation(17, "XS", "5")
+    site.variations[16][0] = variation(17, "S", "5")
     del site.products[4]
     site.requests.clear()
     assert tell(service, "product:50", "product:16", "product:4", "post:7") == 200
@@ -43,7 +43,7 @@ def test_a_change_costs_a_few_requests_however_large_the_shop(any_shop, site, se
         job()
     assert len(site.requests) == 4
     assert shop.search("imbryk") == ["Imbryk"] and shop.search("czajnik") == []
-    assert shop.search("koszulka", max_price=6) == ["Koszulka - XS"]
+    assert shop.search("koszulka", max_price=6) == ["Koszulka - S"]
     assert shop.call("search_products", query="kubek")["total"] == 500
 
 
