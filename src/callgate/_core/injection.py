@@ -27,7 +27,7 @@ def in_schema(tool: BaseTool) -> dict[str, Source]:
 
 def in_signature_alone(tool: BaseTool) -> dict[str, Source]:
     """A tool with an `args_schema` of its own may declare them only on its function."""
-    function = getattr(tool, "coroutine", None) or getattr(tool, "func", None) or tool._run
+    function = _function_of(tool)
     try:
         hints = get_type_hints(function, include_extras=True)
         names = inspect.signature(function).parameters.keys() - in_schema(tool).keys()
@@ -35,6 +35,10 @@ def in_signature_alone(tool: BaseTool) -> dict[str, Source]:
         return {}
     found = {name: _source(hints.get(name), get_args(hints.get(name))[1:]) for name in names}
     return {name: source for name, source in found.items() if source}
+
+
+def _function_of(tool: BaseTool) -> Callable[..., Any]:
+    return getattr(tool, "coroutine", None) or getattr(tool, "func", None) or tool._run
 
 
 def _source(annotation: Any, marks: Any) -> Source | None:
@@ -57,7 +61,7 @@ def _source(annotation: Any, marks: Any) -> Source | None:
 
 def constants(tool: BaseTool, offered: Container[str]) -> dict[str, Any]:
     """The plain defaults of those parameters that the tool's schema leaves out, less secrets."""
-    function = getattr(tool, "coroutine", None) or getattr(tool, "func", None) or tool._run
+    function = _function_of(tool)
     parameters = inspect.signature(function).parameters if hasattr(function, "__code__") else {}
     return {
         name: parameter.default

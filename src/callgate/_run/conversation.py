@@ -10,7 +10,7 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 from callgate._core.ledger import LeaseLostError, Ledger, SavedRun
 from callgate._core.view import answering_call, transcript
 from callgate._run.settings import Scratchpad, Settings
-from callgate._run.window import Turn, as_if_grown, within
+from callgate._run.window import Turn, as_if_grown, room_for_history, within
 
 
 class EarlierTurnError(Exception):
@@ -29,8 +29,7 @@ def earlier_turns(
     window: dict[str, Any] = {"basis": [model, most], "refused": refused}
     if run.conversation is None:
         given = [_formatted(t, scratchpad) for t in turns_of(run.variables.get("chat_history", ()))]
-        room = min(filter(None, (most, refused and refused * 3 // 4)), default=None)
-        turns = as_if_grown(given, room)
+        turns = as_if_grown(given, room_for_history(most, refused))
     else:
         earlier = runs_before(ledger, run)
         previous = next(earlier, None)

@@ -27,6 +27,11 @@ def size(messages: Iterable[BaseMessage]) -> int:
     return count_tokens_approximately(messages)
 
 
+def room_for_history(most: int | None, refused: int | None) -> int | None:
+    """The tokens that earlier turns may take. A refused size leaves a quarter for the new turn."""
+    return min(filter(None, (most, refused and refused * 3 // 4)), default=None)
+
+
 def within(newest_first: Iterable[Turn], most: int | None) -> list[Turn]:
     """The newest turns that fit, oldest first. One that is too long by itself is left empty."""
     if most is None:

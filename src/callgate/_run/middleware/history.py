@@ -7,7 +7,7 @@ from callgate._core.results import INTERRUPTED
 from callgate._core.view import answering_call, result_message
 from callgate._run.conversation import as_turn, runs_before, turns_of
 from callgate._run.middleware.checkpoints import GraphState, Notes
-from callgate._run.window import MIDDLEWARE, as_if_grown, within
+from callgate._run.window import MIDDLEWARE, as_if_grown, room_for_history, within
 
 
 def beginning(
@@ -30,7 +30,7 @@ def beginning(
             turns.insert(0, as_turn(earlier))
     state.notes, state.writes = Notes(), {}
     run.window = {"basis": [MIDDLEWARE, model], "refused": refused, "turns": 0}
-    room = min(filter(None, (most, refused and refused * 3 // 4)), default=None)
+    room = room_for_history(most, refused)
     kept = as_if_grown(turns, room) if run.conversation is None else within(turns[::-1], room)
     return state, [message for turn in kept for message in turn]
 
